@@ -1,0 +1,129 @@
+// Package spec holds the parts of Davit's API that need no Kubernetes types: what davit.yaml may
+// say, and how a source is built. Programs that link no Kubernetes library can share them.
+//
+// +kubebuilder:object:generate=true
+package spec
+
+// Config says how an app is built, run and served. It is the whole of davit.yaml, and part of an
+// App. An unset field is filled from the next layer down (the App, then davit.yaml, then detection
+// and defaults), which is why no field has a default in the schema.
+type Config struct {
+	// Framework names the builder. Unset or "auto" detects it from the source.
+	// +kubebuilder:validation:MaxLength=40
+	// +optional
+	Framework string `json:"framework,omitempty"`
+
+	// Build holds the inputs of a build. Changing one builds again.
+	// +optional
+	Build Build `json:"build,omitzero"`
+
+	// Run holds what an instance starts with. Changing it makes a Release, with no build.
+	// +optional
+	Run Run `json:"run,omitzero"`
+
+	// Serving says where the app answers and when it sleeps.
+	// +optional
+	Serving Serving `json:"serving,omitzero"`
+}
+
+// Build holds the inputs of a build.
+type Build struct {
+	// Command replaces the detected build command. It is run by /bin/sh.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Command string `json:"command,omitempty"`
+
+	// Output is the directory of static files to serve, relative to the app's directory.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	Output string `json:"output,omitempty"`
+
+	// Env holds variables that only the build sees.
+	// +optional
+	Env Env `json:"env,omitempty"`
+
+	// Secrets names Secrets in the App's namespace whose keys become variables of the build.
+	// +optional
+	Secrets SecretNames `json:"secrets,omitempty"`
+}
+
+// Run holds what an instance starts with.
+type Run struct {
+	// Command replaces the detected start command. It is run by /bin/sh and must listen on $PORT.
+	// +kubebuilder:validation:MaxLength=4096
+	// +optional
+	Command string `json:"command,omitempty"`
+
+	// Env holds the app's variables. Public ones, such as VITE_*, reach the build too.
+	// +optional
+	Env Env `json:"env,omitempty"`
+
+	// Secrets names Secrets in the App's namespace whose keys become variables of the app.
+	// +optional
+	Secrets SecretNames `json:"secrets,omitempty"`
+
+	// HealthPath must answer with a status below 400 before an instance gets traffic, and is
+	// checked while it runs. Unset, an open port is enough.
+	// +kubebuilder:validation:MaxLength=512
+	// +kubebuilder:validation:Pattern=`^/[!-~]*$`
+	// +optional
+	HealthPath string `json:"healthPath,omitempty"`
+
+	// StartTimeout is how long an instance may take to become healthy. The default is 30s.
+	// +optional
+	StartTimeout Duration `json:"startTimeout,omitempty"`
+
+	// StopTimeout is how long open requests may take to finish when an instance is stopped, and
+	// again how long it has to exit after SIGTERM. The default is 30s.
+	// +optional
+	StopTimeout Duration `json:"stopTimeout,omitempty"`
+}
+
+// Serving says where an app answers and when it sleeps.
+type Serving struct {
+	// Type names the target that serves the app. The default is "native", Davit's own router.
+	// +kubebuilder:validation:MaxLength=40
+	// +optional
+	Type string `json:"type,omitempty"`
+
+	// DozeAfter is how long the app may be idle before it is frozen. The default is 30s.
+	// +optional
+	DozeAfter Duration `json:"dozeAfter,omitempty"`
+
+	// SleepAfter is how long the app may be idle before it is stopped. The default is 15m.
+	// +optional
+	SleepAfter Duration `json:"sleepAfter,omitempty"`
+
+	// Scale bounds the number of instances.
+	// +optional
+	Scale Scale `json:"scale,omitzero"`
+}
+
+// Scale bounds the number of an app's instances.
+// +kubebuilder:validation:XValidation:rule="!has(self.min) || !has(self.max) || self.min <= self.max",message="min must not exceed max"
+type Scale struct {
+	// Min instances are always running. The default is 0; with 1 or more the app never dozes.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Min *int32 `json:"min,omitempty"`
+
+	// Max is the most instances that run at once. The default is 1, or min if that is more.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Max *int32 `json:"max,omitempty"`
+
+	// Concurrency is the number of open requests for each instance above which another starts.
+	// The default is 50.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +optional
+	Concurrency *int32 `json:"concurrency,omitempty"`
+}
+
+// SecretNames lists Secrets by name. A later one wins where keys repeat.
+// +kubebuilder:validation:MaxItems=16
+// +kubebuilder:validation:items:MaxLength=253
+// +listType=atomic
+type SecretNames []string

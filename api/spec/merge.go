@@ -1,0 +1,73 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Values of [Config.Framework] and [Serving.Type] that stand when nothing else is said.
+const (
+	FrameworkAuto = "auto"
+	TargetNative  = "native"
+)
+
+// Over returns c with its unset fields taken from base.
+func (c Config) Over(base Config) Config {
+	return Config{
+		Framework: cmp.Or(c.Framework, base.Framework),
+		Build:     c.Build.Over(base.Build),
+		Run:       c.Run.Over(base.Run),
+		Serving:   c.Serving.Over(base.Serving),
+	}
+}
+
+// Over returns b with its unset fields taken from base.
+func (b Build) Over(base Build) Build {
+	return Build{
+		Command: cmp.Or(b.Command, base.Command),
+		Output:  cmp.Or(b.Output, base.Output),
+		Env:     b.Env.Over(base.Env),
+		Secrets: slices.Concat(base.Secrets, b.Secrets),
+	}
+}
+
+// Over returns r with its unset fields taken from base.
+func (r Run) Over(base Run) Run {
+	return Run{
+		Command:      cmp.Or(r.Command, base.Command),
+		Env:          r.Env.Over(base.Env),
+		Secrets:      slices.Concat(base.Secrets, r.Secrets),
+		HealthPath:   cmp.Or(r.HealthPath, base.HealthPath),
+		StartTimeout: cmp.Or(r.StartTimeout, base.StartTimeout),
+		StopTimeout:  cmp.Or(r.StopTimeout, base.StopTimeout),
+	}
+}
+
+// Over returns s with its unset fields taken from base.
+func (s Serving) Over(base Serving) Serving {
+	return Serving{
+		Type:       cmp.Or(s.Type, base.Type),
+		DozeAfter:  cmp.Or(s.DozeAfter, base.DozeAfter),
+		SleepAfter: cmp.Or(s.SleepAfter, base.SleepAfter),
+		Scale: Scale{
+			Min:         cmp.Or(s.Scale.Min, base.Scale.Min),
+			Max:         cmp.Or(s.Scale.Max, base.Scale.Max),
+			Concurrency: cmp.Or(s.Scale.Concurrency, base.Scale.Concurrency),
+		},
+	}
+}
+
+// WithDefaults returns r with every field that has a default set.
+func (r Run) WithDefaults() Run {
+	return r.Over(Run{StartTimeout: "30s", StopTimeout: "30s"})
+}
+
+// WithDefaults returns s with every field that has a default set.
+func (s Serving) WithDefaults() Serving {
+	s = s.Over(Serving{
+		Type: TargetNative, DozeAfter: "30s", SleepAfter: "15m",
+		Scale: Scale{Min: new(int32(0)), Concurrency: new(int32(50))},
+	})
+	s.Scale.Max = cmp.Or(s.Scale.Max, new(max(1, *s.Scale.Min)))
+	return s
+}
