@@ -1,0 +1,128 @@
+package process
+
+import (
+	"os"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// Tree is a running command with all its descendants. It is safe for concurrent use.
+type Tree struct {
+	// first is reaped last. Until then its ID, which also names the tree's session and process
+	// group, cannot pass to a stranger.
+	first  *os.Process
+	pid    int
+	family *family
+
+	overdue chan struct{} // closed when a Stop has run out of grace
+	expire  func()        // closes overdue, once
+	done    chan struct{}
+	err     error
+
+	mu       sync.Mutex
+	stopping bool
+	exited   bool
+	frozen   *frozen // nil unless frozen
+}
+
+func newTree(first *os.Process, marker string) *Tree {
+	t := &Tree{
+		first:   first,
+		pid:     first.Pid,
+		family:  newFamily(marker),
+		overdue: make(chan struct{}),
+		done:    make(chan struct{}),
+	}
+	t.family.first = t.pid
+	t.expire = sync.OnceFunc(func() { close(t.overdue) })
+	return t
+}
+
+// Done is closed once the first process has exited, the rest of the tree is ended, and all output
+// is delivered. Outside a Stop, what outlives the first process is killed at once.
+func (t *Tree) Done() <-chan struct{} { return t.done }
+
+// Err waits for Done, and returns nil or an [*ExitError] for the first process.
+func (t *Tree) Err() error {
+	<-t.done
+	return t.err
+}
+
+// Stop thaws the tree, sends all of it SIGTERM, and kills what is left after grace. It returns when
+// the tree is Done. Of several calls, the first to run out of grace decides.
+func (t *Tree) Stop(grace time.Duration) {
+	t.mu.Lock()
+	if !t.stopping {
+		t.stopping = true
+		t.signal(syscall.SIGTERM)
+		_ = t.thaw() // what cannot be thawed is killed
+	}
+	t.mu.Unlock()
+
+	timer := time.NewTimer(grace)
+	defer timer.Stop()
+	select {
+	case <-t.done:
+	case <-timer.C:
+		t.expire()
+		t.mu.Lock()
+		t.signal(syscall.SIGKILL)
+		t.mu.Unlock()
+		<-t.done
+	}
+}
+
+// signal reaches each process once. The process group goes as one, so that no fork slips past.
+func (t *Tree) signal(sig syscall.Signal) {
+	if t.exited {
+		return
+	}
+	members, _ := t.family.members() // without the list there is still the group
+	_ = syscall.Kill(-t.pid, sig)
+	for _, p := range members {
+		if p.group != t.pid {
+			p.signal(sig)
+		}
+	}
+}
+
+// watch sees the tree to its end. It calls forget while the session's ID is still reserved.
+func (t *Tree) watch(out *output, forget func()) {
+	awaitExit(t.pid)
+	t.mu.Lock()
+	t.exited = true
+	graceful := t.stopping
+	_ = t.thaw() // frees the handles
+	t.mu.Unlock()
+
+	if !graceful || !t.family.await(t.overdue) {
+		// The guardian tries again for any marked process that cannot be killed now.
+		_ = t.family.kill()
+	}
+	_ = syscall.Kill(-t.pid, syscall.SIGKILL) // in case the processes could not be listed
+	t.family.disband()
+	out.flush()
+	forget()
+	t.err = reap(t.first)
+	close(t.done)
+}
+
+// Memory returns the bytes of memory that the whole tree holds. On Linux, a page that several
+// processes share is divided among them.
+func (t *Tree) Memory() int64 { return memory(t.members()) }
+
+// Ports returns the TCP ports that the tree listens on, in order. It is nil except on Linux.
+func (t *Tree) Ports() []int { return ports(t.members()) }
+
+// members spares a frozen tree, which cannot grow, the search.
+func (t *Tree) members() []proc {
+	t.mu.Lock()
+	frozen := t.frozen
+	t.mu.Unlock()
+	if frozen != nil {
+		return frozen.members
+	}
+	members, _ := t.family.members()
+	return members
+}
