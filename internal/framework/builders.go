@@ -1,0 +1,137 @@
+package framework
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/text"
+)
+
+// Reasons of the faults that only this package returns.
+const (
+	UnknownBuilder = "UnknownBuilder"
+	NotRecognized  = "NotRecognized"
+	NoStartCommand = "NoStartCommand"
+)
+
+// A builder plans the build of one kind of source.
+type builder struct {
+	name string
+	// sign is what detect looks for, in words.
+	sign string
+	// detect returns what in the source calls for this builder, or "".
+	detect func(*app) string
+	plan   func(*app) (*Plan, error)
+}
+
+// A target has builders for particular frameworks, and one of its own for any other.
+type target struct {
+	name string
+	// frameworks are tried in order, so each comes before those that it builds on.
+	frameworks []builder
+	fallback   builder
+}
+
+func targets() []target {
+	return []target{{
+		name: spec.TargetNative,
+		frameworks: []builder{
+			tanstack(),
+			golang(),
+			node(),
+			static(),
+		},
+		fallback: custom(),
+	}}
+}
+
+// Detect plans the build of the app in dir, a slash-separated directory of the source fsys.
+// The configuration is the App's merged over davit.yaml, without defaults.
+func Detect(fsys fs.FS, dir string, cfg spec.Config) (*Plan, error) {
+	cfg.Framework = cmp.Or(cfg.Framework, spec.FrameworkAuto)
+	cfg.Serving.Type = cmp.Or(cfg.Serving.Type, spec.TargetNative)
+	all := targets()
+	i := slices.IndexFunc(all, func(t target) bool { return t.name == cfg.Serving.Type })
+	if i < 0 {
+		return nil, unknownPair(cfg, "set serving.type to one of these targets")
+	}
+	a, err := newApp(fsys, dir, cfg)
+	if err != nil {
+		return nil, err
+	}
+
+	choose := all[i].lookup
+	if cfg.Framework == spec.FrameworkAuto {
+		choose = all[i].detect
+	}
+	b, reason, err := choose(a)
+	if err != nil {
+		return nil, err
+	}
+	p, err := b.plan(a)
+	if err != nil {
+		return nil, err
+	}
+	p.Recipe, p.Target, p.Framework, p.Reason, p.Dir = recipe, all[i].name, b.name, reason, a.dir
+	p.configure(cfg.Build)
+	return p, nil
+}
+
+func (t target) builders() []builder { return append(slices.Clone(t.frameworks), t.fallback) }
+
+func (t target) names() []string {
+	var names []string
+	for _, b := range t.builders() {
+		names = append(names, b.name)
+	}
+	return names
+}
+
+// detect returns the first builder that recognizes the source, and why.
+func (t target) detect(a *app) (builder, string, error) {
+	if a.pkgErr != nil {
+		return builder{}, "", a.pkgErr
+	}
+	var signs []string
+	for _, b := range t.builders() {
+		if reason := b.detect(a); reason != "" {
+			return b, reason, nil
+		}
+		signs = append(signs, fmt.Sprintf("%s (%s)", b.sign, b.name))
+	}
+	return builder{}, "", fault.Errorf(NotRecognized,
+		"found no app in %s after looking for %s; pick the app's directory with --dir, or set build.command and run.command in davit.yaml",
+		a.place(), strings.Join(signs, ", "))
+}
+
+// lookup returns the builder for the configured framework, or else the target's own.
+func (t target) lookup(a *app) (builder, string, error) {
+	name := a.cfg.Framework
+	for _, b := range t.builders() {
+		if b.name == name {
+			return b, cmp.Or(b.detect(a), "the configuration sets framework to "+name), nil
+		}
+	}
+	// A slip of the fingers must not quietly select the fallback.
+	if meant, ok := text.Nearest(name, t.names()); ok {
+		return builder{}, "", unknownPair(a.cfg, fmt.Sprintf("did you mean %q?", meant))
+	}
+	if t.fallback.detect(a) == "" {
+		return builder{}, "", unknownPair(a.cfg, "set framework to one of these, or provide "+t.fallback.sign)
+	}
+	return t.fallback, fmt.Sprintf("framework %q has no builder of its own", name), nil
+}
+
+func unknownPair(cfg spec.Config, advice string) error {
+	var known []string
+	for _, t := range targets() {
+		known = append(known, fmt.Sprintf("target %s builds %s", t.name, strings.Join(t.names(), ", ")))
+	}
+	return fault.Errorf(UnknownBuilder, "there is no builder for target %q and framework %q (%s); %s",
+		cfg.Serving.Type, cfg.Framework, strings.Join(known, " and "), advice)
+}
