@@ -1,0 +1,89 @@
+package archive
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+
+	"davit.dev/davit/internal/fault"
+)
+
+// Packer packs parts of one tree as one or more archives, which share its limits.
+type Packer struct {
+	root   *os.Root
+	layout *Layout
+	packed map[string]bool // paths that have been packed with all that is under them
+}
+
+// NewPacker returns a Packer of the tree under root.
+func NewPacker(root *os.Root, limits Limits) *Packer {
+	return &Packer{root: root, layout: NewLayout(limits), packed: map[string]bool{}}
+}
+
+// Pack writes files, links and whole directories to w as one archive.
+// It leaves out whatever an earlier call has packed.
+func (p *Packer) Pack(ctx context.Context, w io.Writer, paths []string) error {
+	var clean []string
+	for _, name := range paths {
+		name, err := Clean(name)
+		if err != nil {
+			return err
+		}
+		clean = append(clean, name)
+	}
+	slices.Sort(clean)
+
+	out, err := NewWriter(w)
+	if err != nil {
+		return err
+	}
+	for _, name := range clean {
+		if p.covered(name) {
+			continue
+		}
+		if _, err := p.root.Lstat(name); err != nil {
+			return fault.Errorf(fault.Invalid, "cannot pack %q (%w); check that it exists, inside the root", name, errors.Unwrap(err))
+		}
+		err := Walk(p.root, name, func(e Entry, dir *os.Root) error {
+			if p.packed[e.Path] {
+				return fs.SkipDir
+			}
+			return p.add(ctx, out, e, dir)
+		})
+		if err != nil {
+			return err
+		}
+		p.packed[name] = true
+	}
+	return out.Close()
+}
+
+// Finish checks the links, which may lead from one archive into another.
+func (p *Packer) Finish() error { return p.layout.CheckLinks() }
+
+func (p *Packer) covered(name string) bool {
+	return p.packed[name] || name != "." && p.covered(path.Dir(name))
+}
+
+func (p *Packer) add(ctx context.Context, out *Writer, e Entry, dir *os.Root) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := p.layout.Add(e); err != nil {
+		return err
+	}
+	if !e.Kind.Regular() {
+		return out.Add(e, nil)
+	}
+	f, err := Open(dir, path.Base(e.Path))
+	if err != nil {
+		return fmt.Errorf("pack %q: %w", e.Path, err)
+	}
+	defer f.Close()
+	return out.Add(e, &input{ctx: ctx, r: f, max: e.Size})
+}

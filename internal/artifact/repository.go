@@ -1,0 +1,31 @@
+package artifact
+
+import (
+	"net/http"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"davit.dev/davit/internal/fault"
+)
+
+// Repository is where one app's artifacts are kept.
+type Repository struct {
+	// Name is NAMESPACE/APP.
+	Name string
+	// Host is the registry's host and port.
+	Host string
+	// Transport carries the requests, with any credentials. Nil means the default transport.
+	Transport http.RoundTripper
+}
+
+func (r Repository) remote() (name.Repository, []remote.Option, error) {
+	repo, err := name.NewRepository(r.Host+"/"+r.Name, name.StrictValidation, name.WithDefaultRegistry(""))
+	if err != nil {
+		return repo, nil, fault.Errorf(fault.Invalid, "%q at %q is not a repository (%w); use NAMESPACE/APP at HOST:PORT", r.Name, r.Host, err)
+	}
+	if r.Transport == nil {
+		return repo, nil, nil
+	}
+	return repo, []remote.Option{remote.WithTransport(r.Transport)}, nil
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package artifact
+
+func syncTree(dir string, _ int) error { return syncEach(dir) }
