@@ -1,0 +1,74 @@
+// Package registry is the built-in OCI registry: Distribution on a directory, with collection
+// that runs while it serves.
+package registry
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"github.com/distribution/distribution/v3/configuration"
+	"github.com/distribution/distribution/v3/registry/handlers"
+	_ "github.com/distribution/distribution/v3/registry/storage/driver/filesystem" // the only storage driver
+
+	"davit.dev/davit/internal/artifact"
+)
+
+// Limits on what is pushed and listed.
+const (
+	MaxBlobBytes     = 5 << 30
+	MaxManifestBytes = 4 << 20
+	maxListed        = 1000
+)
+
+// Registry stores artifacts and images. One process at a time may use its directory.
+type Registry struct {
+	app  *handlers.App
+	disk disk
+
+	// mu guards holds, and is held for every deletion, so that nothing goes once it is held.
+	mu    sync.Mutex
+	holds holds
+
+	sweeping    sync.Mutex
+	sweepWanted atomic.Bool
+
+	transport *transport
+}
+
+// Open returns the registry that is stored in dir, which it makes if need be.
+func Open(dir string) (*Registry, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("open the registry: %w", err)
+	}
+	routeLogs()
+
+	// There is no descriptor cache, which would vouch for blobs that a sweep has deleted, and no
+	// deletion through the API, which could take what a Release needs.
+	config := &configuration.Configuration{Storage: configuration.Storage{
+		"filesystem":  {"rootdirectory": dir},
+		"redirect":    {"disable": true},
+		"maintenance": {"uploadpurging": map[any]any{"enabled": false}},
+	}}
+	config.HTTP.Secret = rand.Text()
+	config.HTTP.RelativeURLs = true
+	config.Catalog.MaxEntries = maxListed
+
+	r := &Registry{app: handlers.NewApp(context.Background(), config), disk: newDisk(dir), holds: holds{}}
+	r.transport = newTransport(r)
+	return r, nil
+}
+
+// Repository returns the repository NAMESPACE/APP, reached within this process.
+func (r *Registry) Repository(name string) artifact.Repository {
+	return artifact.Repository{Name: name, Host: "registry.invalid", Transport: r.transport}
+}
+
+// Close ends the requests made through [Registry.Repository], and waits for them.
+func (r *Registry) Close() error {
+	r.transport.close()
+	return r.app.Shutdown()
+}
