@@ -40,11 +40,14 @@ func node() builder {
 func nodeServer(start Command) Output {
 	return Output{
 		Files:    []string{"."},
-		Omit:     []string{"**/node_modules", "**/.git", "**/.npmrc"},
+		Omit:     NodeOmit(),
 		Packages: Declared,
 		Start:    start,
 	}
 }
+
+// NodeOmit returns the patterns for what is left out of a Node package that ships as source.
+func NodeOmit() []string { return []string{"**/node_modules", "**/.git", "**/.npmrc"} }
 
 // nodeStart returns the command that starts the app and where it came from, if there is one.
 func (a *app) nodeStart() (Command, string) {

@@ -16,14 +16,20 @@ import (
 )
 
 type packageJSON struct {
-	Main                 string
-	PackageManager       string
-	Scripts              struct{ Build, Prestart, Start string }
-	Engines              struct{ Node string }
-	Dependencies         map[string]string
-	DevDependencies      map[string]string
-	OptionalDependencies map[string]string
-	Workspaces           workspaces
+	Main           string `json:"main"`
+	PackageManager string `json:"packageManager"`
+	Scripts        struct {
+		Build    string `json:"build"`
+		Prestart string `json:"prestart"`
+		Start    string `json:"start"`
+	} `json:"scripts"`
+	Engines struct {
+		Node string `json:"node"`
+	} `json:"engines"`
+	Dependencies         map[string]string `json:"dependencies"`
+	DevDependencies      map[string]string `json:"devDependencies"`
+	OptionalDependencies map[string]string `json:"optionalDependencies"`
+	Workspaces           workspaces        `json:"workspaces"`
 }
 
 func readPackageJSON(fsys fs.FS, name string) (packageJSON, error) {

@@ -70,7 +70,8 @@ func (c *Catalog) Resolve(ctx context.Context, runtime, versionRange string) (sp
 		strings.TrimSpace(runtime+" "+versionRange), describe(all))
 }
 
-// Locate returns where exactly that toolchain is installed. If it is not, it says so on log.
+// Locate returns where exactly that toolchain is installed, and reports it on log, which
+// may be nil.
 func (c *Catalog) Locate(ctx context.Context, t spec.Toolchain, log io.Writer) (Installation, error) {
 	if t.Runtime == "" {
 		return Installation{}, nil
@@ -84,12 +85,12 @@ func (c *Catalog) Locate(ctx context.Context, t spec.Toolchain, log io.Writer) (
 	}
 	for _, p := range all {
 		if p.version.String() == t.Version {
+			if log != nil {
+				fmt.Fprintf(log, "==> Using %s %s\n", t.Runtime, t.Version)
+			}
 			bin := filepath.Dir(p.program)
 			return Installation{Bin: bin, Root: filepath.Dir(bin)}, nil
 		}
-	}
-	if log != nil {
-		fmt.Fprintf(log, "%s %s is not installed\n", t.Runtime, t.Version)
 	}
 	return Installation{}, fault.Errorf(Missing, "the app needs %s %s and the server has %s; install that version, or deploy again to build with another",
 		t.Runtime, t.Version, describe(all))

@@ -1,0 +1,86 @@
+package build
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/framework"
+)
+
+// environment returns all the variables that a build sees. The user's beat the rest, except that
+// nothing displaces the chosen toolchain.
+func (j Job) environment(ws workspace) spec.Env {
+	env := j.Env.Over(inherited()).Over(spec.Env{
+		"HOME": j.Cache,
+		"PATH": os.Getenv("PATH"),
+		"CI":   "true",
+
+		"DO_NOT_TRACK":             "1",
+		"ASTRO_TELEMETRY_DISABLED": "1",
+		"NEXT_TELEMETRY_DISABLED":  "1",
+		"NUXT_TELEMETRY_DISABLED":  "1",
+		"WRANGLER_SEND_METRICS":    "false",
+	})
+	bins := []string{j.Installation.Bin}
+
+	switch j.Plan.Runtime {
+	case framework.RuntimeNode:
+		env = env.Over(spec.Env{
+			"NPM_CONFIG_CACHE":           filepath.Join(j.Cache, "npm"),
+			"NPM_CONFIG_AUDIT":           "false",
+			"NPM_CONFIG_FUND":            "false",
+			"NPM_CONFIG_UPDATE_NOTIFIER": "false",
+		})
+		for dir := range framework.Upward(j.Plan.Dir) {
+			bins = append(bins, filepath.Join(j.Workspace, dir, "node_modules", ".bin"))
+		}
+	case framework.RuntimeGo:
+		env = env.Over(spec.Env{
+			"GOCACHE":     filepath.Join(j.Cache, "go-build"),
+			"GOMODCACHE":  filepath.Join(j.Cache, "go-mod"),
+			"GOWORK":      j.goWork(ws),
+			"CGO_ENABLED": "0",
+		})
+		env["GOTOOLCHAIN"] = "local"
+		// The cache must stay removable, and a repository around the workspace is not the app's.
+		env["GOFLAGS"] = strings.TrimSpace("-modcacherw -buildvcs=false " + env["GOFLAGS"])
+	}
+
+	bins = slices.Concat(bins, filepath.SplitList(env["PATH"]), []string{"/usr/local/bin", "/usr/bin", "/bin"})
+	bins = slices.DeleteFunc(bins, func(dir string) bool { return !filepath.IsAbs(dir) })
+	env["PATH"] = strings.Join(bins, string(filepath.ListSeparator))
+	return env
+}
+
+// goWork returns the value of GOWORK that keeps Go from finding a go.work above the source.
+func (j Job) goWork(ws workspace) string {
+	for dir := range framework.Upward(j.Plan.Dir) {
+		if name := path.Join(dir, "go.work"); ws.exists(name) {
+			return filepath.Join(j.Workspace, name)
+		}
+	}
+	return "off"
+}
+
+// inherited returns the server's variables that package clients need to reach their registries.
+func inherited() spec.Env {
+	names := []string{
+		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS",
+		"GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE",
+		"NPM_CONFIG_REGISTRY", "NPM_CONFIG_CAFILE", "NPM_CONFIG_PROXY", "NPM_CONFIG_HTTPS_PROXY", "NPM_CONFIG_NOPROXY",
+		"COREPACK_NPM_REGISTRY",
+		"GOPROXY", "GONOPROXY", "GOSUMDB", "GONOSUMDB", "GOPRIVATE",
+	}
+	env := spec.Env{}
+	for _, variable := range os.Environ() {
+		if name, value, _ := strings.Cut(variable, "="); slices.Contains(names, strings.ToUpper(name)) {
+			env[name] = value
+		}
+	}
+	return env
+}
