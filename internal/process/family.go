@@ -36,21 +36,24 @@ func (f *family) members() ([]proc, error) {
 	if f.disbanded {
 		return nil, nil
 	}
-	all, err := snapshot()
+	self := os.Getpid()
+	first, _ := inspect(f.first) // with no first process, any may be marked
+	var queue []proc
+	followers := map[int][]proc{}
+	err := eachProcess(func(p proc) {
+		if p.pid == self {
+			return
+		}
+		followers[p.parent] = append(followers[p.parent], p)
+		followers[p.session] = append(followers[p.session], p)
+		if f.claims(p, first.started) {
+			queue = append(queue, p)
+		}
+	})
 	if err != nil {
 		return nil, fmt.Errorf("list processes: %w", err)
 	}
-	delete(all, os.Getpid())
 
-	var queue []proc
-	followers := map[int][]proc{}
-	for _, p := range all {
-		followers[p.parent] = append(followers[p.parent], p)
-		followers[p.session] = append(followers[p.session], p)
-		if f.claims(p, all[f.first].started) {
-			queue = append(queue, p)
-		}
-	}
 	// A session is dropped once it is empty, as its ID may then be reused.
 	known, sessions := map[int]uint64{}, map[int]bool{}
 	var members []proc

@@ -26,7 +26,7 @@ const (
 )
 
 const (
-	maxListings  = 8    // of /proc, for one snapshot
+	maxListings  = 8    // of /proc, for one search
 	maxExecWaits = 1000 // of a millisecond each, for one process's environment
 )
 
@@ -89,14 +89,14 @@ func inspect(pid int) (proc, error) {
 	}, nil
 }
 
-// snapshot returns every process by ID. It lists them until no new one appears, or it would miss
-// the child of a process that forks and exits meanwhile, as a daemon does.
-func snapshot() (map[int]proc, error) {
-	all, seen := map[int]proc{}, map[string]bool{}
+// eachProcess visits every process. It lists them until no new one appears, or it would miss the
+// child of a process that forks and exits meanwhile, as a daemon does.
+func eachProcess(visit func(proc)) error {
+	seen := map[string]bool{}
 	for range maxListings {
 		names, err := list("/proc")
 		if err != nil {
-			return nil, err
+			return err
 		}
 		before := len(seen)
 		for _, name := range names {
@@ -107,16 +107,16 @@ func snapshot() (map[int]proc, error) {
 			pid, _ := strconv.Atoi(name)
 			switch p, err := inspect(pid); {
 			case err == nil:
-				all[pid] = p
+				visit(p)
 			case !errors.Is(err, syscall.ESRCH) && !errors.Is(err, os.ErrNotExist) && !errors.Is(err, os.ErrPermission):
-				return nil, err
+				return err
 			}
 		}
 		if len(seen) == before {
 			break
 		}
 	}
-	return all, nil
+	return nil
 }
 
 func list(dir string) ([]string, error) {

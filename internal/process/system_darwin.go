@@ -56,18 +56,14 @@ func inspect(pid int) (proc, error) {
 	return describe(info), nil
 }
 
-func snapshot() (map[int]proc, error) {
+func eachProcess(visit func(proc)) error {
 	infos, err := unix.SysctlKinfoProcSlice("kern.proc.all")
-	if err != nil {
-		return nil, err
-	}
-	all := make(map[int]proc, len(infos))
 	for i := range infos {
 		if p := describe(&infos[i]); p.pid > 0 {
-			all[p.pid] = p
+			visit(p)
 		}
 	}
-	return all, nil
+	return err
 }
 
 func describe(info *unix.KinfoProc) proc {
