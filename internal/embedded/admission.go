@@ -1,0 +1,87 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apiserver/pkg/admission"
+
+	"davit.dev/davit/internal/embedded/builtin"
+)
+
+// admitter is the server's only admission plugin.
+type admitter struct {
+	cfg      Config
+	builtins *builtin.API
+}
+
+func (admitter) Handles(op admission.Operation) bool { return op != admission.Connect }
+
+// Admit backdates a CRD's Established condition. While that is under two seconds old, every create
+// sleeps for two seconds to let other API servers catch up, and here there are no others.
+func (admitter) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	crd, ok := a.GetObject().(*apiextensions.CustomResourceDefinition)
+	if !ok {
+		return nil
+	}
+	settled := time.Now().Add(-2 * time.Second)
+	if c := apiextensions.FindCRDCondition(crd, apiextensions.Established); c != nil && c.LastTransitionTime.After(settled) {
+		c.LastTransitionTime = metav1.NewTime(settled)
+	}
+	return nil
+}
+
+func (ad admitter) Validate(ctx context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
+	if a.GetOperation() == admission.Delete {
+		return ad.protectNamespace(a)
+	}
+	if err := ad.requireNamespace(ctx, a); err != nil {
+		return err
+	}
+	if ad.cfg.Admit == nil || isSelf(a.GetUserInfo()) {
+		return nil
+	}
+	err := ad.cfg.Admit(ctx, a)
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return status
+	} else if err != nil {
+		return admission.NewForbidden(a, err)
+	}
+	return nil
+}
+
+// protectNamespace goes by the object, because a request to delete a collection has no name.
+func (ad admitter) protectNamespace(a admission.Attributes) error {
+	if ns, ok := a.GetOldObject().(*corev1.Namespace); ok && slices.Contains(ad.cfg.Namespaces, ns.Name) {
+		return apierrors.NewForbidden(corev1.Resource("namespaces"), ns.Name, errors.New("this namespace may not be deleted"))
+	}
+	return nil
+}
+
+// requireNamespace refuses new objects in a missing or terminating namespace. Clients recognise the
+// errors by their form, which is that of Kubernetes.
+func (ad admitter) requireNamespace(ctx context.Context, a admission.Attributes) error {
+	name := a.GetNamespace()
+	if a.GetOperation() != admission.Create || name == "" || a.GetResource().GroupResource() == corev1.Resource("namespaces") {
+		return nil
+	}
+	ns, err := ad.builtins.Namespace(ctx, name)
+	if err != nil || ns.DeletionTimestamp == nil {
+		return err
+	}
+	refusal := apierrors.NewForbidden(a.GetResource().GroupResource(), a.GetName(),
+		fmt.Errorf("unable to create new content in namespace %s because it is being terminated", name))
+	refusal.ErrStatus.Details.Causes = []metav1.StatusCause{{
+		Type:    corev1.NamespaceTerminatingCause,
+		Message: fmt.Sprintf("namespace %s is being terminated", name),
+		Field:   "metadata.namespace",
+	}}
+	return refusal
+}
