@@ -203,16 +203,23 @@ func TestTheEnvironmentIsClean(t *testing.T) {
 func TestFailures(t *testing.T) {
 	for command, want := range map[string]struct{ reason, says string }{
 		"exit 3":              {build.Failed, "exit status 3"},
-		"true":                {build.NoOutput, "did not produce www"},
-		"touch www":           {build.NoOutput, "www is not a directory"},
+		"true":                {build.NoOutput, "no directory www"},
+		"touch www":           {build.NoOutput, "no directory www"},
 		"mkdir www; >www/.a":  {build.NoOutput, "no files to deploy in www"},
 		"mkdir www":           {build.NoOutput, "no files to deploy in www"},
-		`ln -s "$HOME" ./www`: {build.NoOutput, "did not produce www"},
+		`ln -s "$HOME" ./www`: {build.NoOutput, "no directory www"},
 	} {
 		job := newJob(t, files{}, ".", spec.Config{Build: spec.Build{Command: command, Output: "www"}})
 		if _, err := build.Run(t.Context(), job); fault.Reason(err) != want.reason || !strings.Contains(err.Error(), want.says) {
 			t.Errorf("%s: got %v, want %+v", command, err, want)
 		}
+	}
+}
+
+func TestAMissingOutputIsNamed(t *testing.T) {
+	_, err := build.Run(t.Context(), builtJob(t, files{"package.json": `{"dependencies": {"@tanstack/react-start": "1"}}`}, "."))
+	if fault.Reason(err) != build.NoOutput || !strings.Contains(err.Error(), "dist/server/server.js or .output/server/index.mjs") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -65,16 +65,15 @@ func (j Job) output(ws workspace) (framework.Output, error) {
 			expected = append(expected, j.path(out.When))
 			continue
 		}
-		switch {
-		case out.Static == "" || ws.isDir(j.path(out.Static)):
-		case out.Static == out.When:
-			return out, fault.Errorf(NoOutput, "%s is not a directory; set build.output to the directory that holds it", j.path(out.Static))
-		default:
-			out.Static = "" // A server need not have files for browsers.
+		if static := j.path(out.Static); !ws.isDir(static) {
+			if out.StaticRequired {
+				return out, fault.Errorf(NoOutput, "there is no directory %s after the build; check the build command and build.output", static)
+			}
+			out.Static = ""
 		}
 		return out, nil
 	}
-	return framework.Output{}, fault.Errorf(NoOutput, "the build did not produce %s; check the build command, and build.output or framework in davit.yaml",
+	return framework.Output{}, fault.Errorf(NoOutput, "the build did not produce %s; check the build command, or set framework in davit.yaml",
 		strings.Join(slices.Compact(expected), " or "))
 }
 

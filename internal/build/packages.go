@@ -121,6 +121,9 @@ func (c *closure) tools(dir string, start framework.Command) []string {
 		if _, dev := c.app.DevDependencies[packageName(word)]; dev {
 			names = append(names, packageName(word))
 		}
+		if word == "." || strings.Contains(word, "/") {
+			continue
+		}
 		for above := range framework.Upward(dir) {
 			if program, _, err := c.ws.resolve(path.Join(above, "node_modules", ".bin", word)); err == nil {
 				names = append(names, owner(program))

@@ -10,7 +10,7 @@ import (
 
 func TestAServerShipsWhatItsDependenciesNeed(t *testing.T) {
 	result := run(t, builtJob(t, files{
-		"package.json": `{"scripts": {"start": "run-ts a.ts"}, "dependencies": {"a": "1"}, "optionalDependencies": {"absent": "1"},
+		"package.json": `{"scripts": {"start": "run-ts . a.ts"}, "dependencies": {"a": "1"}, "optionalDependencies": {"absent": "1"},
 			"devDependencies": {"typescript": "1", "runner": "1"}}`,
 		"a.ts": "", ".npmrc": "",
 		"node_modules/a/package.json": `{"dependencies": {"b": "2", "@s/c": "1"}, "peerDependencies": {"peer": "1", "typescript": "1"},

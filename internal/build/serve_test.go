@@ -2,6 +2,7 @@ package build_test
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"net"
 	"net/http"
@@ -157,7 +158,7 @@ func TestHandlerServer(t *testing.T) {
 func TestHandlerServerStreamsBothWaysThroughSIGTERM(t *testing.T) {
 	s := serve(t)
 	body, upload := io.Pipe()
-	defer upload.Close()
+	context.AfterFunc(t.Context(), func() { upload.CloseWithError(t.Context().Err()) })
 	echo := bufio.NewReader(s.post(t, "/echo", body).body)
 	exchange := func(line string) {
 		t.Helper()

@@ -4,7 +4,6 @@
 package framework
 
 import (
-	"cmp"
 	"path"
 	"strings"
 
@@ -81,6 +80,9 @@ type Output struct {
 	// Static is a directory that the router serves itself.
 	Static string `json:"static,omitempty"`
 
+	// StaticRequired is set if the user named Static. Otherwise a server may do without it.
+	StaticRequired bool `json:"staticRequired,omitempty"`
+
 	// Fallback is the file in Static that answers for paths that match no other.
 	Fallback string `json:"fallback,omitempty"`
 }
@@ -135,8 +137,7 @@ func (p *Plan) configure(cfg spec.Build) {
 	if cfg.Output != "" {
 		for i := range p.Outputs {
 			out := &p.Outputs[i]
-			out.Static = path.Clean(cfg.Output)
-			out.When = cmp.Or(out.When, out.Static)
+			out.Static, out.StaticRequired = path.Clean(cfg.Output), true
 			if !out.holds(out.Static) {
 				out.Files = append(out.Files, out.Static)
 			}
