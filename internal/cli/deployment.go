@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/source"
+	"davit.dev/davit/internal/wire"
+)
+
+// deployOptions are the flags that "deploy" and "up" share.
+type deployOptions struct {
+	name, dir, ref          string
+	env, envFiles, buildEnv []string
+	dozeAfter, sleepAfter   spec.Duration
+	rebuild                 bool
+}
+
+func (o *deployOptions) flags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("deploy", pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.Var(checked(&o.name, "", checkName), "name", "the app's `name` (default that of --dir, else of the source)")
+	flags.Var(checked(&o.dir, "", checkSubdirectory), "dir", dirUsage)
+	flags.StringVar(&o.ref, "ref", "", "the `branch`, tag or commit of a git URL")
+	flags.StringArrayVarP(&o.env, "env", "e", nil, "set a variable, as `NAME=VALUE` or as a NAME from your environment (repeatable)")
+	flags.StringArrayVar(&o.envFiles, "env-file", nil, envFileUsage)
+	flags.StringArrayVar(&o.buildEnv, "build-env", nil, "set a variable that only the build sees, as `NAME=VALUE` or NAME (repeatable)")
+	flags.Var(duration(&o.dozeAfter, ""), "doze-after", "freeze the app after this much idle `time`; 0 is never")
+	flags.Var(duration(&o.sleepAfter, ""), "sleep-after", "stop the app after this much idle `time`; 0 is never")
+	flags.BoolVar(&o.rebuild, "rebuild", false, "build again from nothing, even if no input changed")
+	return flags
+}
+
+func (o *deployOptions) addTo(cmd *cobra.Command) {
+	cmd.Flags().SortFlags = false
+	cmd.Flags().AddFlagSet(o.flags())
+	completeDirectory(cmd, "dir")
+}
+
+// refuseDeployFlags is for a command line with no source, on which they would have no effect.
+func refuseDeployFlags(cmd *cobra.Command) error {
+	for _, name := range flagNames(new(deployOptions).flags()) {
+		if cmd.Flags().Changed(name) {
+			return usagef("--%s is for a deploy, and there is no source; name a directory or a git URL", name)
+		}
+	}
+	return nil
+}
+
+// deployment is a deploy that has passed every check that needs no server.
+type deployment struct {
+	name string
+	// request lacks only the digest of the upload.
+	request wire.Deploy
+	// tree is nil for a git source.
+	tree  *source.Tree
+	notes []string
+}
+
+func (p *program) prepareDeploy(from string, o deployOptions) (d *deployment, err error) {
+	isGit := source.IsGitURL(from)
+	if o.ref != "" && !isGit {
+		return nil, usagef("--ref is for a git URL, and a directory is deployed as it is; remove it, or name the repository as file:///PATH")
+	}
+	// Dir is always sent: one kept from an earlier deploy would be a path in another source.
+	d = &deployment{name: o.name, request: wire.Deploy{
+		Ref: o.ref, Dir: path.Clean(o.dir), DozeAfter: o.dozeAfter, SleepAfter: o.sleepAfter, Rebuild: o.rebuild,
+	}}
+	if d.request.Env.Build.Set, err = parseAssignments("--build-env", o.buildEnv); err != nil {
+		return nil, err
+	}
+	if d.request.Env.Run.Set, err = p.gatherEnv("-e", o.env, o.envFiles); err != nil {
+		return nil, err
+	}
+	if d.name == "" {
+		if d.name, err = defaultName(from, d.request.Dir); err != nil {
+			return nil, err
+		}
+	}
+	if isGit {
+		d.request.GitURL = strings.TrimSpace(from)
+		return d, nil
+	}
+
+	if d.tree, _, err = readSource(from, d.request.Dir); err != nil {
+		return nil, err
+	}
+	if file := leftOutEnvFile(from, d.request.Dir, o.envFiles); file != "" {
+		d.notes = append(d.notes, fmt.Sprintf("%s is not uploaded; to give the app its variables, pass --env-file %s", file, shellQuote(file)))
+	}
+	return d, p.refuseDataInSource(from, d.tree)
+}
+
+func defaultName(from, dir string) (string, error) {
+	switch {
+	case dir != ".":
+		return nameFrom(path.Base(dir))
+	case source.IsGitURL(from):
+		return nameFrom(repositoryName(source.Redact(from)))
+	}
+	abs, err := filepath.Abs(from)
+	if err != nil {
+		return "", fmt.Errorf("find the directory: %w", err)
+	}
+	return nameFrom(filepath.Base(abs))
+}

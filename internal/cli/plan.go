@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"path"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/cli/console"
+	"davit.dev/davit/internal/framework"
+	"davit.dev/davit/internal/source"
+)
+
+func (p *program) planCommand() *cobra.Command {
+	var dir string
+	cmd := &cobra.Command{
+		Use:   "plan [DIR]",
+		Short: "Show what would be built, and why",
+		Long: `Show how a directory (by default the current one) would be built and run, and which file decided
+it. This runs nothing and needs no server. A davit.yaml overrides what is detected.`,
+		Example:           "  davit plan\n  davit plan ./shop -o json\n  davit plan . --dir apps/web",
+		Args:              arguments("[DIR]"),
+		ValidArgsFunction: directories,
+		RunE: func(_ *cobra.Command, args []string) error {
+			return p.plan(firstOr(args, "."), path.Clean(dir))
+		},
+	}
+	cmd.Flags().Var(checked(&dir, "", checkSubdirectory), "dir", dirUsage)
+	completeDirectory(cmd, "dir")
+	return cmd
+}
+
+func (p *program) plan(root, dir string) error {
+	if source.IsGitURL(root) {
+		return usagef("plan reads a directory, not a git URL; clone the repository first")
+	}
+	tree, config, err := readSource(root, dir)
+	if err != nil {
+		return err
+	}
+	plan, err := framework.Detect(tree, dir, config)
+	if err != nil {
+		return err
+	}
+	summary := plan.Summary()
+	if config.Run.Command != "" { // A plan holds no run configuration.
+		summary.Start = config.Run.Command
+	}
+	return show(p, summary, describePlan(summary))
+}
+
+func describePlan(plan spec.Plan) string {
+	return console.Fields([]console.Field{
+		{Label: "Framework", Value: plan.Framework},
+		{Label: "Reason", Value: plan.Reason},
+		{Label: "Runtime", Value: strings.TrimSpace(plan.Runtime + " " + plan.RuntimeVersion)},
+		{Label: "Package manager", Value: plan.PackageManager},
+		{Label: "Install", Value: plan.Install},
+		{Label: "Build", Value: plan.Build},
+		{Label: "Start", Value: plan.Start},
+		{Label: "Static files", Value: plan.Static},
+	})
+}
