@@ -142,7 +142,12 @@ func makeDir(parent *os.Root, name string) (*os.Root, error) {
 	if err := parent.Mkdir(name, Dir.Mode().Perm()); err != nil {
 		return nil, err
 	}
-	if err := parent.Chmod(name, Dir.Mode().Perm()); err != nil {
+	// Through a descriptor, the mode cannot land on a link that has taken the directory's place.
+	f, err := parent.Open(name + "/.")
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(f.Chmod(Dir.Mode().Perm()), f.Close()); err != nil {
 		return nil, err
 	}
 	return openDir(parent, name)

@@ -13,6 +13,8 @@ const pushGrace = time.Hour
 // step is one request of a push.
 type step struct {
 	repo string
+	// reference is the tag or digest of the manifest that the request addresses, or "".
+	reference string
 	// offers is what the client will count on if the request succeeds: a blob or an untagged
 	// manifest that it has uploaded or found. It may be "".
 	offers digest.Digest
@@ -22,7 +24,7 @@ type step struct {
 }
 
 func (s step) keys() []string {
-	keys := []string{s.repo}
+	keys := []string{s.repo, tagKey(s.repo, s.reference)}
 	for _, d := range append([]digest.Digest{s.offers, s.manifest}, s.needs...) {
 		if d != "" {
 			keys = append(keys, string(d))
@@ -31,7 +33,9 @@ func (s step) keys() []string {
 	return keys
 }
 
-// holds protects what pushes are working with, by digest or by repository name.
+func tagKey(repo, tag string) string { return repo + "#" + tag }
+
+// holds protects what pushes are working with, by digest, repository name or [tagKey].
 //
 // A push claims each blob that it uploads or finds, and its manifest settles those claims. So a
 // finished push leaves nothing held, and only an abandoned one has to wait out pushGrace.

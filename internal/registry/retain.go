@@ -37,10 +37,10 @@ func (r *Registry) Retain(ctx context.Context, repo string, tags, digests []stri
 			return err
 		}
 	}
-	if len(tags)+len(digests) == 0 {
-		return r.prune(repo, nil, time.Now())
+	if left, err := digestsIn(r.disk.path(repo, manifestsDir)); err != nil || len(left) > 0 {
+		return err
 	}
-	return nil
+	return r.prune(repo, nil, time.Now())
 }
 
 // unwanted returns the directories that Retain deletes, tags first so that none is left dangling.
@@ -57,7 +57,7 @@ func (r *Registry) unwanted(repo string, tags, digests []string) ([]string, erro
 	var doomed, keptTags []string
 	var roots []digest.Digest
 	for _, tag := range storedTags {
-		if !slices.Contains(tags, tag) {
+		if !slices.Contains(tags, tag) && r.holds[tagKey(repo, tag)].requests == 0 {
 			doomed = append(doomed, r.disk.path(repo, tagsDir, tag))
 			continue
 		}

@@ -41,7 +41,7 @@ func (r *Registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 		return
 	}
 	req = req.Clone(req.Context())
-	step := step{repo: vars["name"]}
+	step := step{repo: vars["name"], reference: vars["reference"]}
 	var err error
 	switch {
 	case name == v2.RouteNameBlobUpload, name == v2.RouteNameBlobUploadChunk:

@@ -69,7 +69,7 @@ func (s Store) Fetch(ctx context.Context, g Git, run Runner) (digest, commit str
 	defer cancel()
 
 	err = s.withScratch(func(scratch string) error {
-		c, err := newClone(scratch, from, run)
+		c, err := newClone(scratch, from, s.limits(), run)
 		if err != nil {
 			return err
 		}
@@ -129,8 +129,7 @@ func (s Store) bounded(ctx context.Context, dir string, work func(context.Contex
 			case <-time.After(clonePoll):
 			}
 		}
-		stop(fault.Errorf(fault.TooLarge, "the repository is past the limit of %s or %s files; deploy from a directory, with a .davitignore",
-			humanize.IBytes(uint64(limits.Bytes)), humanize.Comma(int64(limits.Files))))
+		stop(errCloneTooLarge(limits))
 	})
 	err := work(ctx)
 	return cmp.Or(context.Cause(ctx), err)
@@ -153,4 +152,9 @@ func outgrown(dir string, limits archive.Limits) (over bool) {
 		return nil
 	})
 	return over
+}
+
+func errCloneTooLarge(limits archive.Limits) error {
+	return fault.Errorf(fault.TooLarge, "the repository is past the limit of %s or %s files; deploy from a directory, with a .davitignore",
+		humanize.IBytes(uint64(limits.Bytes)), humanize.Comma(int64(limits.Files)))
 }

@@ -1,12 +1,15 @@
 package source
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"davit.dev/davit/internal/fault"
 )
@@ -75,20 +78,57 @@ func (c *clone) repository(from location, gitDir, workDir string) (*repository, 
 	return &repository{clone: c, from: from, env: env}, os.Mkdir(workDir, 0o700)
 }
 
-// git runs a command and returns its output, which may hold secrets.
-func (r *repository) git(ctx context.Context, args ...string) (string, error) {
-	var out output
-	err := r.clone.run(ctx, append([]string{r.clone.git}, args...), r.clone.scratch, r.env, &out)
-	return string(out.data), err
+// checkout fetches ref, without its history, and writes its files.
+func (r *repository) checkout(ctx context.Context, ref string) error {
+	if _, err := r.git(ctx, ref, "init", "--quiet", "--template="); err != nil {
+		return err
+	}
+	if _, err := r.git(ctx, ref, "fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", r.from.url(), ref); err != nil {
+		return err
+	}
+	if err := r.checkCount(ctx); err != nil {
+		return err
+	}
+	_, err := r.git(ctx, ref, "checkout", "--quiet", "--detach", "FETCH_HEAD")
+	return err
 }
 
-// query runs a command that reads what has been fetched.
-func (r *repository) query(ctx context.Context, args ...string) (string, error) {
-	out, err := r.git(ctx, args...)
-	if err != nil {
-		return "", r.explain(args[0], "HEAD", out, err)
+// checkCount refuses a commit with too many paths. A tiny one can have billions, by naming the same
+// directory again and again, and git would list them all in memory before it wrote a file.
+func (r *repository) checkCount(ctx context.Context) error {
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	paths := &pathCounter{max: cloneFactor * int64(r.clone.limits.Files), over: func() { stop(errCloneTooLarge(r.clone.limits)) }}
+	// Any other failure recurs, with git's reason, at the checkout.
+	_ = r.run(ctx, paths, "ls-tree", "-r", "-t", "-z", "--name-only", "FETCH_HEAD")
+	return context.Cause(ctx)
+}
+
+// git runs a command that concerns ref, and returns its output or explains its failure.
+func (r *repository) git(ctx context.Context, ref string, args ...string) (string, error) {
+	var out output
+	if err := r.run(ctx, &out, args...); err != nil {
+		return "", r.explain(args[0], ref, string(out.data), err)
 	}
-	return out, nil
+	return string(out.data), nil
+}
+
+func (r *repository) run(ctx context.Context, out io.Writer, args ...string) error {
+	return r.clone.run(ctx, append([]string{r.clone.git}, args...), r.clone.scratch, r.env, out)
+}
+
+// pathCounter calls over once more than max NUL-ended paths have been written to it.
+type pathCounter struct {
+	count atomic.Int64
+	max   int64
+	over  func()
+}
+
+func (c *pathCounter) Write(p []byte) (int, error) {
+	if c.count.Add(int64(bytes.Count(p, []byte{0}))) > c.max {
+		c.over()
+	}
+	return len(p), nil
 }
 
 // output keeps the start of what is written to it.

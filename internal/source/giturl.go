@@ -97,7 +97,8 @@ func parseLocation(raw string) (location, error) {
 	if u.Scheme == "file" && (u.Host == "" || u.Host == "localhost") && u.Path != "" {
 		return location{protocol: "file", path: u.Path}, nil
 	}
-	if u.Hostname() == "" || u.Host[0] == '-' {
+	// An "@" within a name of the path is what a password with an unescaped "/" looks like.
+	if u.Hostname() == "" || u.Host[0] == '-' || strings.Count(u.Path, "@") > strings.Count(u.Path, "/@") {
 		return location{}, invalid
 	}
 	l := location{protocol: u.Scheme, path: u.EscapedPath()}

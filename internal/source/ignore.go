@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -153,7 +154,9 @@ func readIgnoreFile(root *os.Root, file string) (string, error) {
 	if err != nil || len(data) > MaxIgnoreBytes {
 		return string(data), err
 	}
-	return text.Decode(data)
+	// The usual .gitignore for macOS names a file "Icon\r". Read as a line end, that would leave out
+	// every directory called Icon.
+	return text.Decode(bytes.ReplaceAll(data, []byte("\nIcon\r\r"), []byte("\n")))
 }
 
 // approach returns the rules of the directory that holds name, or false if name is ignored.

@@ -1,0 +1,163 @@
+package registry_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/testenv"
+)
+
+// collect keeps only tags in a repository, sweeps, and returns how many blobs went.
+func (f fixture) collect(repo string, tags ...string) int {
+	f.t.Helper()
+	must(f.t, f.Retain(f.t.Context(), repo, tags, nil))
+	report, err := f.Sweep(f.t.Context())
+	must(f.t, err)
+	return report.Deleted
+}
+
+func TestRetainKeepsWhatIsNamedAndSweepFreesTheRest(t *testing.T) {
+	f := open(t)
+	f.push(shop, "tagged", "overwritten", "shared")
+	f.push(shop, "tagged", "1", "shared")
+	byDigest := f.push(shop, "untagged", "2", "shared")
+	dropped := f.push(shop, "dropped", "3", "the blog's too")
+	f.push(blog, "one", "4", "the blog's too")
+
+	must(t, f.Retain(t.Context(), shop, []string{"tagged", "not yet pushed"}, []string{sum(byDigest), sum("never pushed")}))
+	if report, err := f.Sweep(t.Context()); err != nil || report.Deleted != 4 {
+		t.Errorf("got %+v, %v, want two manifests and their configs deleted", report, err)
+	}
+	for _, path := range []string{"manifests/tagged", "manifests/" + sum(byDigest), "blobs/" + sum("shared"), "blobs/" + sum("2")} {
+		f.get(http.StatusOK, shop+"/"+path)
+	}
+	for _, path := range []string{"manifests/untagged", "manifests/dropped", "manifests/" + sum(dropped), "blobs/" + sum("the blog's too")} {
+		f.get(http.StatusNotFound, shop+"/"+path)
+	}
+
+	must(t, f.Retain(t.Context(), shop, nil, nil))
+	if _, err := os.Stat(filepath.Join(f.dir, "docker/registry/v2/repositories", shop)); !os.IsNotExist(err) {
+		t.Errorf("the repository is still there: %v", err)
+	}
+	if n := f.collect(shop); n != 5 {
+		t.Errorf("deleted %d blobs, want 5", n)
+	}
+	f.get(http.StatusOK, blog+"/blobs/"+sum("the blog's too"))
+	if err := f.Retain(t.Context(), "../blobs", nil, nil); fault.Reason(err) != fault.Invalid {
+		t.Errorf("a path as a repository gave %v", err)
+	}
+}
+
+func TestCollectionBetweenTheStepsOfAPush(t *testing.T) {
+	f := open(t)
+	f.push(shop, "old", "old config", "layer")
+	f.want(http.StatusOK, http.MethodHead, "/v2/"+shop+"/blobs/"+sum("layer"), "", "")
+	f.collect(shop)
+	location := f.startUpload(shop)
+	f.collect(shop)
+	f.want(http.StatusCreated, http.MethodPut, location+"&digest="+sum("config"), "", "config")
+	f.collect(shop)
+	manifest := image("config", "layer")
+	f.putManifest(shop, sum(manifest), imageType, manifest)
+	f.collect(shop, "new")
+	f.putManifest(shop, "new", indexType, index(manifest))
+	f.push(shop, "other", "other config", "layer")
+	f.collect(shop, "new")
+	for _, path := range []string{"manifests/new", "manifests/" + sum(manifest), "blobs/" + sum("config"), "blobs/" + sum("layer")} {
+		f.get(http.StatusOK, shop+"/"+path)
+	}
+	if n := f.collect(shop); n != 4 {
+		t.Errorf("once the push was done, %d blobs could be deleted, want 4", n)
+	}
+}
+
+func TestPushesAndPullsSurviveConstantCollection(t *testing.T) {
+	f := open(t)
+	src := testenv.Tree(t, map[string]string{"file": "the same layer in every push"})
+	ctx, stop := context.WithCancel(t.Context())
+	var sweeper, pushers sync.WaitGroup
+	sweeper.Go(func() {
+		for ctx.Err() == nil {
+			if _, err := f.Sweep(t.Context()); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	for n := range 3 {
+		pushers.Go(func() {
+			repo := fmt.Sprint("default/app", n)
+			for range 8 {
+				if err := roundTrip(t, f.Repository(repo), "one", src); err != nil {
+					t.Error(err)
+				}
+				if err := f.Retain(ctx, repo, nil, nil); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	pushers.Wait()
+	stop()
+	sweeper.Wait()
+}
+
+func TestSweepOfADamagedRegistry(t *testing.T) {
+	f := open(t)
+	manifest := f.push(blog, "one", "config", "lost")
+	f.push(shop, "one", "garbage 1", "garbage 2")
+	must(t, f.Retain(t.Context(), shop, nil, nil))
+	must(t, os.Remove(f.blobFile("lost")))
+
+	must(t, os.WriteFile(f.blobFile(manifest), []byte("{}"), 0o600))
+	if _, err := f.Sweep(t.Context()); err == nil || !f.stored("garbage 1") {
+		t.Fatalf("with a manifest unreadable, got %v, and garbage stored is %v", err, f.stored("garbage 1"))
+	}
+	must(t, os.WriteFile(f.blobFile(manifest), []byte(manifest), 0o600))
+	report, err := f.Sweep(t.Context())
+	if err != nil || report.Deleted != 3 || !slices.Equal(report.Missing, []string{blog + "@" + sum("lost")}) {
+		t.Errorf("with a layer missing, got %+v, %v", report, err)
+	}
+}
+
+func TestRunSweepsWhenAskedAndGivesUpAbandonedPushes(t *testing.T) {
+	f := open(t)
+	synctest.Test(t, func(t *testing.T) {
+		f.t = t
+		ctx, stop := context.WithCancel(t.Context())
+		var owner sync.WaitGroup
+		defer owner.Wait()
+		defer stop()
+		owner.Go(func() {
+			if err := f.Run(ctx); err != nil {
+				t.Error(err)
+			}
+		})
+
+		f.push(shop, "one", "config", "layer")
+		f.upload(blog, "abandoned")
+		f.startUpload(blog)
+		repo := filepath.Join(f.dir, "docker/registry/v2/repositories", blog)
+		uploads, _ := filepath.Glob(filepath.Join(repo, "_uploads/*/data"))
+		must(t, os.Chtimes(uploads[0], time.Time{}, time.Now())) // files do not follow the test's clock
+		time.Sleep(time.Second)
+		must(t, f.Retain(ctx, shop, nil, nil))
+
+		time.Sleep(time.Minute)
+		if _, err := os.Stat(uploads[0]); err != nil || f.stored("layer") || !f.stored("abandoned") {
+			t.Errorf("soon after: upload %v, layer %v, abandoned blob %v", err, f.stored("layer"), f.stored("abandoned"))
+		}
+		time.Sleep(2 * time.Hour)
+		if _, err := os.Stat(repo); !os.IsNotExist(err) || f.stored("abandoned") {
+			t.Errorf("hours after: repository %v, abandoned blob %v", err, f.stored("abandoned"))
+		}
+	})
+}
