@@ -34,10 +34,13 @@ func Read(fsys fs.FS, dir string) (spec.Config, error) {
 		return spec.Config{}, unreadable(fsys, dir, err)
 	}
 	config, wrong := parse(source)
-	if wrong != nil {
-		return spec.Config{}, fault.Errorf(fault.Invalid, "%s:%d: %w", name, wrong.line, wrong.err)
+	if wrong == nil {
+		return config, nil
 	}
-	return config, nil
+	if hasFalseSpace(source, wrong.line) {
+		wrong.err = errors.New("this line has a no-break space; type a plain space in its place")
+	}
+	return spec.Config{}, fault.Errorf(fault.Invalid, "%s:%d: %w", name, wrong.line, wrong.err)
 }
 
 // unreadable returns nil if the file is absent and nothing suggests that one was meant.

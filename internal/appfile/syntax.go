@@ -14,6 +14,7 @@ import (
 var (
 	errorPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 	tabIndent   = regexp.MustCompile(`^[ -]*\t`)
+	falseSpace  = regexp.MustCompile(`^[ -]*(\w+:)?\x{a0}`)
 	idleIndent  = regexp.MustCompile(`(?m)^ *\t[ \t]*(#|$)`)
 )
 
@@ -68,6 +69,8 @@ func explainSyntax(source string) *mistake {
 	switch problem := errorPrefix.ReplaceAllString(whole, ""); {
 	case tabIndent.MatchString(lines[i]):
 		return mistakef(i+1, "this line is indented with a tab; use spaces")
+	case strings.HasPrefix(lines[i], "```"):
+		return mistakef(i+1, "this line is a Markdown code fence; remove it")
 	case strings.HasPrefix(problem, "unknown anchor"):
 		// The parser's text quotes what may well be a password.
 		return mistakef(i+1, "a value that starts with * names an anchor, and there is no such anchor; put the value in quotes")
@@ -76,6 +79,13 @@ func explainSyntax(source string) *mistake {
 	default:
 		return mistakef(i+1, "this is not valid YAML (%s); check the indentation, and put values that have punctuation in single quotes", problem)
 	}
+}
+
+// hasFalseSpace reports whether a line has a no-break space where YAML needs a plain one, as text
+// that is copied from a web page often does.
+func hasFalseSpace(source string, line int) bool {
+	lines := strings.Split(source, "\n")
+	return line <= len(lines) && falseSpace.MatchString(lines[line-1])
 }
 
 func isNull(n *yaml.Node) bool {
