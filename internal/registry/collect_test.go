@@ -16,10 +16,10 @@ import (
 	"davit.dev/davit/internal/testenv"
 )
 
-// collect keeps only tags in a repository, sweeps, and returns how many blobs went.
-func (f fixture) collect(repo string, tags ...string) int {
+// collect keeps only tags in the shop's repository, sweeps, and returns how many blobs went.
+func (f fixture) collect(tags ...string) int {
 	f.t.Helper()
-	must(f.t, f.Retain(f.t.Context(), repo, tags, nil))
+	must(f.t, f.Retain(f.t.Context(), shop, tags, nil))
 	report, err := f.Sweep(f.t.Context())
 	must(f.t, err)
 	return report.Deleted
@@ -48,7 +48,7 @@ func TestRetainKeepsWhatIsNamedAndSweepFreesTheRest(t *testing.T) {
 	if _, err := os.Stat(filepath.Join(f.dir, "docker/registry/v2/repositories", shop)); !os.IsNotExist(err) {
 		t.Errorf("the repository is still there: %v", err)
 	}
-	if n := f.collect(shop); n != 5 {
+	if n := f.collect(); n != 5 {
 		t.Errorf("deleted %d blobs, want 5", n)
 	}
 	f.get(http.StatusOK, blog+"/blobs/"+sum("the blog's too"))
@@ -61,21 +61,21 @@ func TestCollectionBetweenTheStepsOfAPush(t *testing.T) {
 	f := open(t)
 	f.push(shop, "old", "old config", "layer")
 	f.want(http.StatusOK, http.MethodHead, "/v2/"+shop+"/blobs/"+sum("layer"), "", "")
-	f.collect(shop)
+	f.collect()
 	location := f.startUpload(shop)
-	f.collect(shop)
+	f.collect()
 	f.want(http.StatusCreated, http.MethodPut, location+"&digest="+sum("config"), "", "config")
-	f.collect(shop)
+	f.collect()
 	manifest := image("config", "layer")
 	f.putManifest(shop, sum(manifest), imageType, manifest)
-	f.collect(shop, "new")
+	f.collect("new")
 	f.putManifest(shop, "new", indexType, index(manifest))
 	f.push(shop, "other", "other config", "layer")
-	f.collect(shop, "new")
+	f.collect("new")
 	for _, path := range []string{"manifests/new", "manifests/" + sum(manifest), "blobs/" + sum("config"), "blobs/" + sum("layer")} {
 		f.get(http.StatusOK, shop+"/"+path)
 	}
-	if n := f.collect(shop); n != 4 {
+	if n := f.collect(); n != 4 {
 		t.Errorf("once the push was done, %d blobs could be deleted, want 4", n)
 	}
 }

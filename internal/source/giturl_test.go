@@ -39,9 +39,18 @@ func TestGitURLs(t *testing.T) {
 func TestFetchRefusesBadArgumentsWithoutRunningGit(t *testing.T) {
 	const url = "https://example.invalid/a"
 	for _, g := range []source.Git{
-		{}, {URL: "--upload-pack=x"}, {URL: "ext::x"}, {URL: "ssh://-oX=y/a"}, {URL: "ssh://-o@example.invalid/a"},
-		{URL: "ftp://example.invalid/a"}, {URL: url + "\nb"}, {URL: "https://me:1/hunter2@example.invalid/a"},
-		{URL: "me:hunter2@example.invalid/a"}, {URL: url, Ref: "--help"}, {URL: url, Ref: "a:b"}, {URL: url, Ref: "*"},
+		{},
+		{URL: "--upload-pack=x"},
+		{URL: "ext::x"},
+		{URL: "ssh://-oX=y/a"},
+		{URL: "ssh://-o@example.invalid/a"},
+		{URL: "ftp://example.invalid/a"},
+		{URL: url + "\nb"},
+		{URL: "https://me:1/hunter2@example.invalid/a"},
+		{URL: "me:hunter2@example.invalid/a"},
+		{URL: url, Ref: "--help"},
+		{URL: url, Ref: "a:b"},
+		{URL: url, Ref: "*"},
 	} {
 		_, _, err := newStore(t).Fetch(t.Context(), g, func(_ context.Context, args []string, _ string, _ []string, _ io.Writer) error {
 			t.Fatalf("%+v ran %q", g, args)
