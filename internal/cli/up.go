@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/client"
+	"davit.dev/davit/internal/datadir"
+	"davit.dev/davit/internal/server"
+	"davit.dev/davit/internal/version"
+)
+
+type upOptions struct {
+	server       server.Config
+	buildTimeout spec.Duration
+	logLevel     string
+	configFile   string
+	deploy       deployOptions
+}
+
+func (p *program) upCommand() *cobra.Command {
+	var opts upOptions
+	cmd := &cobra.Command{
+		Use:   "up [SOURCE]",
+		Short: "Run the platform on this machine",
+		Long: `Run the platform in the foreground until Ctrl-C. Given a directory or a git URL, also deploy it
+as "davit deploy" does, with the same flags, and print its URL.
+
+Apps are kept in the data directory, and serve again after a restart.`,
+		Example: `  davit up
+  davit up ./shop -e GREETING=hello
+  davit up --listen 0.0.0.0:80 --domain apps.example.com
+  davit up --config /etc/davit.yaml`,
+		Args:              arguments("[SOURCE]"),
+		ValidArgsFunction: directories,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if opts.configFile != "" {
+				if err := p.loadConfig(opts.configFile, cmd.Flags()); err != nil {
+					return err
+				}
+			}
+			cfg, err := p.serverConfig(opts)
+			if err != nil {
+				return err
+			}
+			var first *deployment
+			if len(args) > 0 {
+				first, err = p.prepareDeploy(args[0], opts.deploy)
+			} else {
+				err = refuseDeployFlags(cmd)
+			}
+			if err != nil {
+				return err
+			}
+			return p.serve(cmd.Context(), cfg, first)
+		},
+	}
+	levels := []string{"debug", "info", "warn", "error"}
+	flags := cmd.Flags()
+	flags.Var(checked(&opts.server.Listen, "127.0.0.1:8080", checkAddress), "listen", "the `address` at which apps are served")
+	flags.Var(checked(&opts.server.Admin, "127.0.0.1:8081", checkAddress), "admin", "the `address` at which commands reach the server")
+	flags.Var(checked(&opts.server.Domain, "localhost", checkDomain), "domain", "the `domain` under which each app gets a host")
+	flags.Var(atLeast(&opts.server.BuildConcurrency, max(1, runtime.GOMAXPROCS(0)/2), 1), "build-concurrency", "run at most `N` builds at once")
+	flags.Var(duration(&opts.buildTimeout, "20m"), "build-timeout", "the `time` that a build may take")
+	flags.Var(atLeast(&opts.server.Keep, 5, 2), "keep", "keep `N` Releases of each app")
+	flags.Var(checked(&opts.logLevel, "info", oneOf(levels...)), "log-level", "the lowest `level` to log: "+anyOf(levels))
+	flags.StringVar(&opts.configFile, "config", "", "a YAML `file` whose keys are these flags' names")
+	completeFlag(cmd, "log-level", levels...)
+	opts.deploy.addTo(cmd)
+	flags.SortFlags = false // The server's flags come before those of a deploy.
+	return cmd
+}
+
+var domainName = regexp.MustCompile(`^(?i)([a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?(\.|$))+$`)
+
+func checkDomain(domain string) error {
+	if len(domain) > 253 || !domainName.MatchString(domain) {
+		return fmt.Errorf("%.70q is not a domain; write it as apps.example.com, with no scheme, port or wildcard", redact(domain))
+	}
+	return nil
+}
+
+func (p *program) serverConfig(opts upOptions) (cfg server.Config, err error) {
+	cfg = opts.server
+	if cfg.BuildTimeout = opts.buildTimeout.Value(); cfg.BuildTimeout <= 0 {
+		return cfg, usagef("--build-timeout: no build could finish in %s; use a time such as 20m", opts.buildTimeout)
+	}
+	var level slog.Level
+	if err := level.UnmarshalText([]byte(opts.logLevel)); err != nil {
+		return cfg, asUsage(err)
+	}
+	cfg.Log = slog.New(slog.NewTextHandler(p.console, &slog.HandlerOptions{Level: level}))
+	cfg.Domain = strings.ToLower(strings.TrimSuffix(cfg.Domain, "."))
+	cfg.Version = version.Get().Version
+	cfg.Data, err = datadir.Find(p.data)
+	return cfg, err
+}
+
+// serve runs the server, and once it is ready the first deployment, if there is one.
+func (p *program) serve(ctx context.Context, cfg server.Config, first *deployment) error {
+	ctx, release := interruptible(ctx)
+	defer release()
+
+	running, stop := context.WithCancel(ctx)
+	var host sync.WaitGroup
+	defer host.Wait()
+	defer stop()
+	return server.Run(ctx, cfg, func(info server.Info) {
+		host.Go(func() {
+			p.console.Say(p.banner(cfg, info, first == nil))
+			if first != nil {
+				c := &client.Client{URL: info.AdminURL, Token: info.Token, Namespace: p.namespace}
+				if err := p.deploy(running, c, first); err != nil && running.Err() == nil {
+					p.console.Error(err)
+					p.console.Say("Davit is still running. Try again from another terminal with " + p.hint("deploy SOURCE") + ".")
+				}
+			}
+			<-running.Done()
+			if ctx.Err() != nil {
+				p.console.Say("Stopping. Press Ctrl-C again to stop at once.")
+			}
+		})
+	})
+}
+
+func (p *program) banner(cfg server.Config, info server.Info, idle bool) string {
+	banner := fmt.Sprintf(`Davit %s is up. Press Ctrl-C to stop it.
+
+  Apps:     %s
+  Admin:    %s
+  Data:     %s
+  kubectl:  export KUBECONFIG=%s
+`, cfg.Version, info.RouterURL, info.AdminURL, cfg.Data, shellQuote(info.Kubeconfig))
+	if idle {
+		banner += "\nDeploy an app from another terminal with " + p.hint("deploy DIR") + ".\n"
+	}
+	return banner
+}

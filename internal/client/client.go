@@ -1,0 +1,108 @@
+// Package client calls a server's admin API.
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/wire"
+)
+
+// httpClient follows no redirect, which would turn a POST into a GET.
+var httpClient = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+
+// Client calls one server as one token, in one namespace.
+type Client struct {
+	// URL is the admin address, such as http://127.0.0.1:8081.
+	URL       string
+	Token     string
+	Namespace string
+}
+
+func (c *Client) namespacePath(rest string) string {
+	return "/v1/namespaces/" + url.PathEscape(c.Namespace) + rest
+}
+
+func (c *Client) appPath(app, rest string) string {
+	return c.namespacePath("/apps/" + url.PathEscape(app) + rest)
+}
+
+// do returns the body of a successful response.
+func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
+	req, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(c.URL, "/")+path, body)
+	if err != nil {
+		return nil, fault.Errorf(fault.Invalid, "the server's address is not a URL: %w; write it as http://HOST:PORT", err)
+	}
+	req.Header.Set("Authorization", "Bearer "+c.Token)
+	resp, err := httpClient.Do(req)
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && ctx.Err() == nil {
+		return nil, fault.Errorf("NoServer", "no Davit server answers at %s: %w; start one with `davit up`, or check DAVIT_SERVER", c.URL, op.Err)
+	} else if err != nil {
+		return nil, fmt.Errorf("call the server: %w", err)
+	}
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return resp.Body, nil
+	}
+	defer resp.Body.Close()
+	var failure wire.Error
+	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&failure) != nil || failure.Message == "" {
+		return nil, fmt.Errorf("%s answered %s, and not as Davit does; check that it is the admin address", c.URL, resp.Status)
+	}
+	return nil, asError(&failure)
+}
+
+func asError(e *wire.Error) error {
+	if e.Reason == "" {
+		return errors.New(e.Message)
+	}
+	return &fault.Error{Reason: e.Reason, Err: errors.New(e.Message)}
+}
+
+func call[Reply any](ctx context.Context, c *Client, method, path string, body io.Reader) (reply Reply, err error) {
+	r, err := c.do(ctx, method, path, body)
+	if err != nil {
+		return reply, err
+	}
+	defer r.Close()
+	if err := json.NewDecoder(r).Decode(&reply); err != nil {
+		return reply, fmt.Errorf("read the answer of %s: %w; check that it is the admin address", c.URL, err)
+	}
+	return reply, nil
+}
+
+// follow passes on the events of a stream, and returns the app that it ends with.
+func (c *Client) follow(ctx context.Context, method, path string, body io.Reader, report func(wire.Event)) (wire.App, error) {
+	r, err := c.do(ctx, method, path, body)
+	if err != nil {
+		return wire.App{}, err
+	}
+	defer r.Close()
+	for events := json.NewDecoder(r); ; {
+		var event wire.Event
+		switch err := events.Decode(&event); {
+		case ctx.Err() != nil:
+			return wire.App{}, context.Cause(ctx)
+		case err != nil:
+			return wire.App{}, fmt.Errorf("lost the connection to the server: %w; work that it accepted goes on once it is back, so check with `davit status`", err)
+		case event.Error != nil:
+			return wire.App{}, asError(event.Error)
+		case event.Done != nil:
+			return *event.Done, nil
+		}
+		report(event)
+	}
+}
+
+func encode[Request wire.Deploy | wire.EnvChange | wire.Rollback | wire.Token](request Request) io.Reader {
+	data, _ := json.Marshal(request) // These types hold nothing that can fail to encode.
+	return bytes.NewReader(data)
+}

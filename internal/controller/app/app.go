@@ -1,0 +1,133 @@
+// Package app takes an App from its source to its traffic, through a Build and a Release.
+package app
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"davit.dev/davit/api/spec"
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/controller/outcome"
+	"davit.dev/davit/internal/controller/task"
+	"davit.dev/davit/internal/store"
+	"davit.dev/davit/internal/target"
+	"davit.dev/davit/internal/variables"
+)
+
+// Engine is where builds run.
+type Engine interface {
+	// Toolchain returns what would build a plan now.
+	Toolchain(ctx context.Context, plan spec.Plan) (spec.Toolchain, error)
+	// Run runs one of the server's own tools, such as git.
+	Run(ctx context.Context, args []string, dir string, env []string, out io.Writer) error
+}
+
+// Target is who serves Releases.
+type Target interface {
+	URL(app types.NamespacedName) string
+	// Start returns once the Release is healthy, without giving it traffic.
+	Start(ctx context.Context, release target.Release) error
+	// Serve returns once the routing is in force.
+	Serve(ctx context.Context, routing target.Routing) error
+	Observe(app types.NamespacedName) target.Observation
+	// Remove returns once nothing of the app runs or answers.
+	Remove(ctx context.Context, app types.NamespacedName) error
+}
+
+// Config is what a [Reconciler] works with.
+type Config struct {
+	Engine Engine
+	Target Target
+	Store  *store.Store
+	// Keep is how many healthy Releases an App keeps.
+	Keep int
+	// HashKey keys the hashes that cover secrets.
+	HashKey []byte
+}
+
+// Reconciler is the controller of Apps.
+type Reconciler struct {
+	Config
+
+	client   client.Client
+	recorder outcome.Recorder
+	fetches  task.Group[v1.ResolvedSource]
+	starts   task.Group[struct{}]
+	removals task.Group[struct{}]
+	changes  changes
+	restored chan struct{}
+}
+
+// pass is one reconcile of one App. Each phase fills in what the next ones need.
+type pass struct {
+	*Reconciler
+	app *v1.App
+	key types.NamespacedName
+	// builds and releases are the App's own, newest first.
+	builds   []v1.Build
+	releases []v1.Release
+
+	config    spec.Config // the App's over davit.yaml's
+	variables variables.Resolved
+	build     *v1.Build
+	// release is the healthy Release of the present spec, or nil while there is none.
+	release *v1.Release
+	// copies names the Secrets that this pass has made or found it needs.
+	copies []string
+}
+
+// Reconcile moves an App one step towards its spec.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	select {
+	case <-r.restored:
+	case <-ctx.Done():
+		return reconcile.Result{}, nil
+	}
+	app := new(v1.App)
+	if err := r.client.Get(ctx, req.NamespacedName, app); client.IgnoreNotFound(err) != nil {
+		return reconcile.Result{}, err
+	} else if err != nil {
+		return reconcile.Result{}, r.forget(ctx, req.NamespacedName)
+	}
+	if app.DeletionTimestamp != nil {
+		return reconcile.Result{}, r.finalize(ctx, app)
+	}
+	if controllerutil.AddFinalizer(app, v1.Finalizer) {
+		if err := r.client.Update(ctx, app); err != nil {
+			return reconcile.Result{}, client.IgnoreNotFound(err)
+		}
+	}
+	p, err := r.load(ctx, app)
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+
+	before := app.DeepCopy()
+	deployErr := p.deploy(ctx)
+	// Whatever became of the deploy, the Releases that have the traffic go on serving.
+	err = cmp.Or(p.shiftTraffic(ctx), deployErr)
+	err = cmp.Or(p.supersede(ctx), p.prune(ctx), p.serve(ctx), err)
+	p.observe()
+	return reconcile.Result{}, r.recorder.Record(ctx, outcome.Report{
+		Before: before, Object: app, Progress: &app.Status.Progress,
+		Reason: "Deployed", Message: p.describeTraffic(), Err: err,
+	})
+}
+
+func (p *pass) deploy(ctx context.Context) error {
+	if p.app.Spec.Pinned() {
+		return nil
+	}
+	for _, phase := range []func(context.Context) error{p.resolveSource, p.configure, p.ensureBuild, p.ensureRelease} {
+		if err := phase(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,79 @@
+// Package release starts each new Release once, to learn whether it is fit for traffic.
+package release
+
+import (
+	"context"
+	"errors"
+
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/controller/outcome"
+	"davit.dev/davit/internal/controller/task"
+	"davit.dev/davit/internal/target"
+	"davit.dev/davit/internal/variables"
+)
+
+// Target is who serves Releases.
+type Target interface {
+	// Start returns once the Release is healthy, without giving it traffic.
+	Start(ctx context.Context, release target.Release) error
+}
+
+// Reconciler is the controller of Releases.
+type Reconciler struct {
+	Target Target
+
+	recorder outcome.Recorder
+	starts   task.Group[struct{}]
+}
+
+// Register adds the controller to a manager that has not started.
+func (r *Reconciler) Register(mgr manager.Manager) error {
+	r.recorder = outcome.Recorder{Client: mgr.GetClient(), Events: mgr.GetEventRecorder("davit.dev/release")}
+	return builder.ControllerManagedBy(mgr).
+		For(&v1.Release{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		WatchesRawSource(&r.starts).
+		Complete(r)
+}
+
+// Wait returns when the starts have ended, after the manager has stopped.
+func (r *Reconciler) Wait() { r.starts.Wait() }
+
+// Reconcile starts a Release, or records how that went.
+func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reconcile.Result, error) {
+	var release v1.Release
+	if err := r.recorder.Client.Get(ctx, req.NamespacedName, &release); client.IgnoreNotFound(err) != nil {
+		return reconcile.Result{}, err
+	} else if err != nil || release.Status.Settled() {
+		r.starts.Forget(req.NamespacedName)
+		return reconcile.Result{}, nil
+	}
+	before := release.DeepCopy()
+	if err := r.recorder.Record(ctx, outcome.Report{
+		Before: before, Object: &release, Progress: &release.Status.Progress,
+		Reason: "Healthy", Message: "passed its health check", Err: r.start(ctx, release.DeepCopy()),
+	}); err != nil || !release.Status.Settled() {
+		return reconcile.Result{}, err
+	}
+	r.starts.Forget(req.NamespacedName)
+	return reconcile.Result{}, nil
+}
+
+func (r *Reconciler) start(ctx context.Context, release *v1.Release) error {
+	secrets, err := variables.Read(ctx, r.recorder.Client, release.Namespace, release.Spec.Secret)
+	if err != nil {
+		return err
+	}
+	_, err = r.starts.Do(client.ObjectKeyFromObject(release), string(release.UID), func(ctx context.Context, _ func(struct{})) (struct{}, error) {
+		return struct{}{}, r.Target.Start(ctx, target.Release{Release: release, Secrets: secrets})
+	})
+	if errors.Is(err, task.ErrRunning) {
+		return &outcome.Waiting{Reason: v1.ReasonStarting, Message: "waiting for the app to become healthy"}
+	}
+	return outcome.Final(err)
+}

@@ -1,0 +1,101 @@
+// Package task runs a controller's slow work in the background, so that no reconcile waits for it.
+package task
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// ErrRunning is returned by [Group.Do] until the work has ended.
+var ErrRunning = errors.New("still running")
+
+// Func is slow work. It may call report with what it has so far.
+type Func[V any] func(ctx context.Context, report func(V)) (V, error)
+
+// Group runs at most one task for each object. It is a source of its controller's events: the
+// object is reconciled whenever its task reports or ends. The zero value is ready.
+type Group[V any] struct {
+	running sync.WaitGroup
+
+	mu    sync.Mutex
+	ctx   context.Context
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+	tasks map[types.NamespacedName]*task[V]
+}
+
+type task[V any] struct {
+	version string
+	cancel  context.CancelCauseFunc
+	value   V
+	err     error
+}
+
+// Start is called by the controller. Tasks are cancelled when ctx ends.
+func (g *Group[V]) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.ctx, g.queue, g.tasks = ctx, queue, map[types.NamespacedName]*task[V]{}
+	return nil
+}
+
+// Wait returns when every task has ended. Call it after the controller has stopped.
+func (g *Group[V]) Wait() { g.running.Wait() }
+
+// Do returns the result so far of the object's task. If it has no task of that version, Do cancels
+// any other and starts work.
+func (g *Group[V]) Do(key types.NamespacedName, version string, work Func[V]) (V, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t := g.tasks[key]
+	if t != nil && t.version == version {
+		return t.value, t.err
+	}
+	if t != nil {
+		t.cancel(nil)
+	}
+	ctx, cancel := context.WithCancelCause(g.ctx)
+	t = &task[V]{version: version, cancel: cancel, err: ErrRunning}
+	g.tasks[key] = t
+	g.running.Go(func() {
+		defer cancel(nil)
+		value, err := work(ctx, func(value V) { g.publish(key, t, value, ErrRunning) })
+		g.publish(key, t, value, err)
+	})
+	return t.value, t.err
+}
+
+func (g *Group[V]) publish(key types.NamespacedName, t *task[V], value V, err error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.ctx.Err() != nil {
+		return // Work that a shutdown cut short has not failed: it starts again with the server.
+	}
+	t.value, t.err = value, err
+	g.queue.Add(reconcile.Request{NamespacedName: key})
+}
+
+// Cancel asks an object's task to end with a cause, and reports whether it has one.
+func (g *Group[V]) Cancel(key types.NamespacedName, cause error) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	t := g.tasks[key]
+	if t != nil {
+		t.cancel(cause)
+	}
+	return t != nil
+}
+
+// Forget cancels an object's task and drops its result.
+func (g *Group[V]) Forget(key types.NamespacedName) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if t := g.tasks[key]; t != nil {
+		t.cancel(nil)
+		delete(g.tasks, key)
+	}
+}

@@ -1,0 +1,171 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/apimachinery/pkg/types"
+
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/artifact"
+	"davit.dev/davit/internal/engine"
+)
+
+// app is one App's directory and everything that is using it.
+type app struct {
+	engine *Engine
+	key    types.NamespacedName
+	dir    string
+	// closed ends when the app is removed or the server stops.
+	closed context.Context
+	cancel context.CancelCauseFunc
+	// building is held by the one build that has the workspace.
+	building *semaphore.Weighted
+	// unpacking is held while the artifacts directory changes.
+	unpacking sync.Mutex
+	// retiring owns the goroutines that wait for a retired pool's instances.
+	retiring sync.WaitGroup
+
+	mu    sync.Mutex
+	pools map[types.UID]*Pool
+}
+
+func newApp(e *Engine, key types.NamespacedName, dir string) *app {
+	a := &app{engine: e, key: key, dir: dir, building: semaphore.NewWeighted(1), pools: map[types.UID]*Pool{}}
+	a.closed, a.cancel = context.WithCancelCause(context.Background())
+	return a
+}
+
+func (a *app) path(elem ...string) string { return filepath.Join(a.dir, filepath.Join(elem...)) }
+
+func (a *app) artifactDir(digest string) string {
+	return a.path("artifacts", strings.TrimPrefix(digest, "sha256:"))
+}
+
+// Pool returns a Release's pool. A new one is asleep, and costs no goroutine.
+func (e *Engine) Pool(w engine.Workload) *Pool {
+	a := e.app(w.Release.AppKey())
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	p := a.pools[w.Release.UID]
+	if p == nil {
+		p = newPool(a, w)
+		if a.closed.Err() != nil {
+			p.retire()
+			return p
+		}
+		a.pools[w.Release.UID] = p
+	}
+	return p
+}
+
+// Retain retires the pools of an app's other Releases, and then deletes their files.
+func (e *Engine) Retain(key types.NamespacedName, releases []v1.Release) {
+	a := e.app(key)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for uid, p := range a.pools {
+		kept := slices.ContainsFunc(releases, func(r v1.Release) bool { return r.UID == uid })
+		if kept || a.closed.Err() != nil || !p.retire() {
+			continue
+		}
+		a.retiring.Go(func() {
+			p.running.Wait()
+			a.mu.Lock()
+			delete(a.pools, uid)
+			a.mu.Unlock()
+			if err := a.sweepArtifacts(); err != nil {
+				slog.Warn("cannot delete old artifacts", "app", key, "error", err)
+			}
+		})
+	}
+}
+
+func (a *app) allPools() []*Pool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Collect(maps.Values(a.pools))
+}
+
+func (a *app) unpack(ctx context.Context, digest string) (artifact.Config, error) {
+	a.unpacking.Lock()
+	defer a.unpacking.Unlock()
+	if err := os.MkdirAll(a.path("artifacts"), 0o755); err != nil {
+		return artifact.Config{}, err
+	}
+	return a.engine.Store.Artifacts(a.key).Unpack(ctx, digest, a.artifactDir(digest))
+}
+
+// sweepArtifacts deletes the unpacked artifacts that no pool has, and what a crash left half done.
+func (a *app) sweepArtifacts() error {
+	a.unpacking.Lock()
+	defer a.unpacking.Unlock()
+	entries, err := os.ReadDir(a.path("artifacts"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	pools := a.allPools()
+	for _, entry := range entries {
+		dir := a.path("artifacts", entry.Name())
+		if slices.ContainsFunc(pools, func(p *Pool) bool { return a.artifactDir(p.release.Artifact) == dir }) {
+			continue
+		}
+		// Renamed first, so that a half-deleted artifact is never taken for a whole one.
+		trash := a.path("trash")
+		err = errors.Join(err, removeAll(trash), os.Rename(dir, trash), removeAll(trash))
+	}
+	return err
+}
+
+// close ends the app's build and instances, and waits until they are gone.
+func (a *app) close(ctx context.Context, cause error) error {
+	a.mu.Lock()
+	a.cancel(cause)
+	a.mu.Unlock()
+	pools := a.allPools()
+	for _, p := range pools {
+		p.retire()
+	}
+	for _, p := range pools {
+		if err := p.Sleep(ctx); err != nil {
+			return err
+		}
+	}
+	if err := a.building.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	a.building.Release(1)
+	a.retiring.Wait()
+	return nil
+}
+
+// removeAll is [os.RemoveAll] that also removes the read-only directories that some tools make.
+func removeAll(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = root.Chmod(name, 0o700)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}

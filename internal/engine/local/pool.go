@@ -1,0 +1,272 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"davit.dev/davit/api/spec"
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/engine"
+	"davit.dev/davit/internal/scale"
+	"davit.dev/davit/internal/supervisor"
+)
+
+// Standby is the policy of a Release that has no share of its app's traffic.
+var Standby = scale.Policy{Max: 1, Concurrency: 1, DozeAfter: 10 * time.Second, SleepAfter: time.Minute}
+
+// Pool is the instances of one Release. It is a backend of the router.
+type Pool struct {
+	app     *app
+	release v1.ReleaseSpec
+	name    string
+	secrets spec.Env
+	url     string
+	// contents is nil until the artifact has been unpacked and read.
+	contents atomic.Pointer[contents]
+	// running owns a goroutine for each slot.
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	scaler     scale.Scaler
+	slots      []*slot
+	held       int
+	next       *attempt
+	lastActive time.Time
+	failure    *Failure
+	timer      *time.Timer
+	retired    bool
+}
+
+// slot is the life of one instance.
+type slot struct {
+	instance *supervisor.Instance // nil while it starts
+	abort    context.CancelFunc
+	stopping bool
+	gone     chan struct{}
+}
+
+// attempt is the outcome of the next start, which held requests wait for.
+type attempt struct {
+	done chan struct{}
+	err  error
+}
+
+// Failure is an instance that failed to start, or ended unasked.
+type Failure struct {
+	Time time.Time
+	Err  error
+}
+
+func newPool(a *app, w engine.Workload) *Pool {
+	p := &Pool{app: a, name: w.Release.Name, release: *w.Release.Spec.DeepCopy(), secrets: w.Secrets, url: w.URL}
+	p.release.Run = p.release.Run.WithDefaults()
+	p.scaler.Policy = Standby
+	return p
+}
+
+// SetPolicy changes the bounds on the pool's instances.
+func (p *Pool) SetPolicy(policy scale.Policy) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if policy == p.scaler.Policy {
+		return
+	}
+	p.scaler.Policy = policy
+	for _, s := range p.slots {
+		if s.instance != nil {
+			s.instance.SetDozeAfter(policy.Doze())
+		}
+	}
+	p.decide()
+}
+
+// Observation is a pool at one moment.
+type Observation struct {
+	State          scale.State
+	Instances, Min int
+	// Failure is the last since the pool was woken on request or an instance stopped cleanly.
+	Failure *Failure
+	// Healthy is set if an instance is ready.
+	Healthy bool
+}
+
+// Observe returns what the pool is doing.
+func (p *Pool) Observe() Observation {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	o := Observation{State: scale.Asleep, Min: p.scaler.Policy.Min, Failure: p.failure}
+	for _, s := range p.slots {
+		state := scale.Awake
+		if s.instance != nil && s.instance.Activity().Frozen {
+			state = scale.Dozing
+		}
+		o.State = o.State.Or(state)
+		o.Instances++
+		o.Healthy = o.Healthy || s.ready()
+	}
+	return o
+}
+
+func (s *slot) ready() bool { return s.instance != nil && !s.stopping }
+
+// Drain stops the present instances once their requests have ended, and returns a channel for
+// each that closes when it is gone. A new request starts another.
+func (p *Pool) Drain() []chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var gone []chan struct{}
+	for _, s := range p.slots {
+		if s.instance != nil || p.held == 0 || p.retired {
+			s.stop()
+			gone = append(gone, s.gone)
+		}
+	}
+	p.scaler.Sleep()
+	p.decide()
+	return gone
+}
+
+// Sleep drains the pool and waits for its instances to go.
+func (p *Pool) Sleep(ctx context.Context) error {
+	for _, gone := range p.Drain() {
+		select {
+		case <-gone:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// retire drains the pool for good, and reports whether this call was the one that did.
+func (p *Pool) retire() bool {
+	p.mu.Lock()
+	was := p.retired
+	p.retired = true
+	p.announce(nil)
+	p.mu.Unlock()
+	p.Drain()
+	return !was
+}
+
+func (s *slot) stop() {
+	s.stopping = true
+	s.abort()
+	if s.instance != nil {
+		s.instance.Drain()
+	}
+}
+
+// load needs the lock, as do the methods below it.
+func (p *Pool) load() scale.Load {
+	load := scale.Load{Open: p.held}
+	for _, s := range p.slots {
+		if s.stopping {
+			continue
+		}
+		load.Instances++
+		if s.instance != nil {
+			activity := s.instance.Activity()
+			load.Open += activity.Open
+			p.touch(activity.LastActive)
+		}
+	}
+	load.LastActive = p.lastActive
+	return load
+}
+
+func (p *Pool) touch(t time.Time) {
+	if t.After(p.lastActive) {
+		p.lastActive = t
+	}
+}
+
+// decide carries out the scaler's decision, and sets a timer for the next.
+func (p *Pool) decide() {
+	if p.timer != nil {
+		p.timer.Stop()
+	}
+	if c := p.contents.Load(); p.retired || c != nil && c.command == nil {
+		return
+	}
+	d := p.scaler.Decide(time.Now(), p.load())
+	for range d.Start {
+		ctx, abort := context.WithCancel(context.Background())
+		s := &slot{abort: abort, gone: make(chan struct{})}
+		p.slots = append(p.slots, s)
+		p.running.Go(func() { p.run(ctx, s) })
+	}
+	for _, s := range slices.Backward(p.slots) {
+		if d.Stop > 0 && !s.stopping {
+			s.stop()
+			d.Stop--
+		}
+	}
+	if !d.Next.IsZero() {
+		p.timer = time.AfterFunc(time.Until(d.Next), func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.decide()
+		})
+	}
+}
+
+// announce lets the held requests go on: to a new instance, or to fail with err.
+func (p *Pool) announce(err error) {
+	if p.next != nil {
+		p.next.err = err
+		close(p.next.done)
+		p.next = nil
+	}
+}
+
+func (p *Pool) run(ctx context.Context, s *slot) {
+	defer s.abort()
+	var readyAt time.Time
+	err := p.supervise(ctx, func(instance *supervisor.Instance) {
+		readyAt = time.Now()
+		p.started(s, instance)
+	})
+	p.ended(s, readyAt, err)
+}
+
+func (p *Pool) started(s *slot, instance *supervisor.Instance) {
+	defer p.changed()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.instance = instance
+	if s.stopping {
+		instance.Drain()
+		return
+	}
+	instance.SetDozeAfter(p.scaler.Policy.Doze())
+	p.announce(nil)
+}
+
+func (p *Pool) ended(s *slot, readyAt time.Time, err error) {
+	defer p.changed()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(s.gone)
+	p.slots = slices.DeleteFunc(p.slots, func(other *slot) bool { return other == s })
+	switch now := time.Now(); {
+	case err == nil:
+		p.failure = nil
+		p.scaler.Forgive()
+	case errors.Is(err, context.Canceled):
+	case readyAt.IsZero():
+		p.failure = &Failure{now, err}
+		p.scaler.Failed(now, 0)
+		p.announce(err)
+	default:
+		p.failure = &Failure{now, err}
+		p.scaler.Failed(now, now.Sub(readyAt))
+	}
+	p.decide()
+}
+
+func (p *Pool) changed() { p.app.engine.Changed(p.app.key) }

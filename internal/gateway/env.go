@@ -1,0 +1,111 @@
+package gateway
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"davit.dev/davit/api/spec"
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/variables"
+	"davit.dev/davit/internal/wire"
+)
+
+func (g *Gateway) listEnv(r request) ([]wire.Variable, error) {
+	app, err := g.getApp(r.Context(), r.app)
+	if err != nil {
+		return nil, err
+	}
+	resolved, err := variables.Resolve(r.Context(), g.Client, app)
+	if err != nil {
+		return nil, err
+	}
+	return appendVariables(appendVariables([]wire.Variable{}, "run", resolved.Run), "build", resolved.Build), nil
+}
+
+func appendVariables(list []wire.Variable, scope string, set variables.Set) []wire.Variable {
+	plain, _ := set.Split()
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		list = append(list, wire.Variable{Name: name, Value: plain[name], Secret: set[name].Secret, Scope: scope, From: set[name].From})
+	}
+	return list
+}
+
+func (g *Gateway) changeEnv(r request, s *stream) (wire.App, error) {
+	change, err := decode[wire.EnvChange](r)
+	if err != nil {
+		return wire.App{}, err
+	}
+	f, err := g.follow(r, s)
+	if err != nil {
+		return wire.App{}, err
+	}
+	var kept string
+	app, err := g.save(r.Context(), r.caller, r.app, func(d *draft) error {
+		if !d.exists() {
+			return noApp(r.app)
+		}
+		if kept = ""; d.Spec.Pinned() {
+			// The newest code was rolled back from, and a change of variables must not bring it back.
+			var serving v1.Release
+			if err := g.Client.Get(r.Context(), client.ObjectKey{Namespace: d.Namespace, Name: d.Status.Release}, &serving); err != nil {
+				return err
+			}
+			d.Spec.Source, d.Spec.Traffic, kept = serving.Spec.Source, nil, serving.Name
+		}
+		return d.changeEnv(change)
+	})
+	if err != nil {
+		return wire.App{}, err
+	}
+	if kept != "" {
+		s.send(wire.Event{Note: "The app was rolled back, so it keeps the code of " + kept + ", now with the variables that `davit env` lists"})
+	}
+	described, err := f.until(app)
+	if err != nil {
+		s.send(wire.Event{Note: "The variables are saved, and will be in force with the next deploy that succeeds"})
+	}
+	return described, err
+}
+
+func (d *draft) changeEnv(change wire.EnvChange) error {
+	file := d.Status.File()
+	if err := d.changeVariables(&d.Spec.Run.Env, v1.RunKeyPrefix, change.Run, file.Run.Env); err != nil {
+		return err
+	}
+	return d.changeVariables(&d.Spec.Build.Env, v1.BuildKeyPrefix, change.Build, file.Build.Env)
+}
+
+// changeVariables keeps each name in one place: either in plain, or among the secrets under prefix.
+func (d *draft) changeVariables(plain *spec.Env, prefix string, change wire.Variables, file spec.Env) error {
+	env := spec.Env{}
+	maps.Copy(env, *plain)
+	for _, name := range change.Unset {
+		_, isPlain := env[name]
+		_, isSecret := d.secrets[prefix+name]
+		if _, inFile := file[name]; !isPlain && !isSecret && inFile {
+			return fault.Errorf(fault.NotFound, "%s is set in davit.yaml; remove it there and deploy", name)
+		} else if !isPlain && !isSecret {
+			return fault.Errorf(fault.NotFound, "%.200q is not among the app's own %s variables; see `davit env %s`", name, strings.TrimSuffix(prefix, "."), d.Name)
+		}
+		delete(env, name)
+		delete(d.secrets, prefix+name)
+	}
+	for name, value := range change.Plain.Over(change.Set) {
+		delete(env, name)
+		delete(d.secrets, prefix+name)
+		if _, isPlain := change.Plain[name]; isPlain || spec.IsPublic(name) || name == "NODE_ENV" {
+			env[name] = value
+		} else {
+			d.secrets[prefix+name] = value
+		}
+	}
+	*plain = env.Over(nil)
+	if err := variables.WithPrefix(d.secrets, prefix).Over(env).Validate(); err != nil {
+		return &fault.Error{Reason: fault.Invalid, Err: err}
+	}
+	return nil
+}

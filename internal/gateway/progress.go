@@ -1,0 +1,146 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/store"
+	"davit.dev/davit/internal/wire"
+)
+
+// maxRetrying is how long a caller waits on a failure that the controller is still retrying.
+const maxRetrying = 5 * time.Second
+
+// follower tells a caller how one change to an App is going.
+type follower struct {
+	*Gateway
+	request request
+	stream  *stream
+	// change is the App as it was saved.
+	change *v1.App
+	// earlier holds the Builds that had ended before the change, and so have no log to show.
+	earlier map[types.UID]bool
+
+	stage    string
+	build    types.UID
+	stopTail func() error
+}
+
+// follow must be called before the change is saved.
+func (g *Gateway) follow(r request, s *stream) (*follower, error) {
+	f := &follower{Gateway: g, request: r, stream: s, earlier: map[types.UID]bool{}, stopTail: func() error { return nil }}
+	_, builds, err := g.builds(r)
+	for _, b := range builds {
+		f.earlier[b.UID] = b.Status.Settled()
+	}
+	if fault.Reason(err) == fault.NotFound {
+		err = nil
+	}
+	return f, err
+}
+
+func (g *Gateway) progress(r request, s *stream) (wire.App, error) {
+	f, err := g.follow(r, s)
+	if err != nil {
+		return wire.App{}, err
+	}
+	app, err := g.getApp(r.Context(), r.app)
+	if err != nil {
+		return wire.App{}, err
+	}
+	return f.until(app)
+}
+
+// until returns when the change is in force, or has failed.
+func (f *follower) until(change *v1.App) (wire.App, error) {
+	f.change = change
+	ctx, giveUp := context.WithCancelCause(f.request.Context())
+	defer giveUp(nil)
+	var app *v1.App
+	var patience *time.Timer
+	err := f.changes.until(ctx, f.request.app, func() (done bool, err error) {
+		if app, err = f.getApp(ctx, f.request.app); err != nil {
+			return false, err
+		}
+		ready := app.Status.Condition(v1.ConditionReady)
+		switch retrying := ready.Reason == v1.ReasonRetrying && ready.ObservedGeneration >= change.Generation; {
+		case retrying && patience == nil:
+			patience = time.AfterFunc(maxRetrying, func() { giveUp(fmt.Errorf("%s (Davit keeps trying)", ready.Message)) })
+		case !retrying && patience != nil:
+			patience.Stop()
+			patience = nil
+		}
+		return f.step(ctx, app)
+	})
+	if err = errors.Join(err, f.stopTail()); err != nil {
+		if app != nil && app.Status.Release != "" && app.DeletionTimestamp == nil {
+			f.stream.send(wire.Event{Note: app.Status.Release + " is still serving at " + app.Status.URL})
+		}
+		return wire.App{}, err
+	}
+	// A Release that needed no change may have begun to crash since it was proved.
+	if f.Target.Observe(f.request.app).Down {
+		err = f.Target.Wake(ctx, f.request.app)
+	}
+	return f.describe(ctx, app), err
+}
+
+func (f *follower) step(ctx context.Context, app *v1.App) (done bool, err error) {
+	switch {
+	case app.UID != f.change.UID || app.DeletionTimestamp != nil:
+		return false, fault.Errorf(fault.Conflict, "%s was deleted meanwhile; deploy it again", app.Name)
+	case app.Spec.Trigger != f.change.Spec.Trigger:
+		return false, fault.Errorf(v1.ReasonSuperseded, "a newer change to %s took the place of this one; follow it with `davit status %[1]s`", app.Name)
+	case app.Status.ObservedGeneration < f.change.Generation:
+		return false, nil
+	}
+	ready := app.Status.Condition(v1.ConditionReady)
+	if ready.Reason == v1.ReasonFetching {
+		f.begin("Fetching the source")
+	} else if ready.Reason != v1.ReasonRetrying && app.Status.BuildKey != "" {
+		if err := f.showBuild(ctx, app); err != nil {
+			return false, err
+		}
+	}
+	if ready.Reason == v1.ReasonStarting {
+		f.begin("Starting")
+	}
+	if app.Status.Stalled() {
+		return false, &fault.Error{Reason: ready.Reason, Err: errors.New(ready.Message)}
+	}
+	return app.Status.Ready(), nil
+}
+
+func (f *follower) showBuild(ctx context.Context, app *v1.App) error {
+	var build v1.Build
+	if err := f.Client.Get(ctx, client.ObjectKey{Namespace: app.Namespace, Name: app.Status.Build}, &build); err != nil || f.earlier[build.UID] {
+		return client.IgnoreNotFound(err)
+	}
+	if build.Status.Condition(v1.ConditionReady).Reason == v1.ReasonQueued {
+		f.begin("Waiting for other builds")
+	} else if build.UID != f.build && build.Status.ObservedGeneration > 0 {
+		if err := f.stopTail(); err != nil {
+			return err
+		}
+		f.begin("Building")
+		f.build, f.stopTail = build.UID, f.tail(f.request, f.stream, store.BuildLog(&build), 0)
+	}
+	if build.Status.Settled() {
+		return f.stopTail()
+	}
+	return nil
+}
+
+func (f *follower) begin(stage string) {
+	if f.stage != stage {
+		f.stage = stage
+		f.stream.send(wire.Event{Stage: stage})
+	}
+}

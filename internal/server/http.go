@@ -1,0 +1,104 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"davit.dev/davit/internal/fault"
+)
+
+const (
+	headerTimeout  = 10 * time.Second
+	idleTimeout    = 2 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+func (s *server) listen(addr, flag string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", addr)
+	switch {
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fault.Errorf(fault.Conflict, "cannot listen on %s: the address is already in use; stop the program that has the port, or choose another with %s", addr, flag)
+	case errors.Is(err, syscall.EACCES):
+		return nil, fault.Errorf(fault.Forbidden, "cannot listen on %s: permission denied; ports below 1024 need root or CAP_NET_BIND_SERVICE, or choose another with %s", addr, flag)
+	case err != nil:
+		return nil, fault.Errorf(fault.Invalid, "cannot listen on %q: %w; give %s as HOST:PORT with an address of this machine", addr, err, flag)
+	}
+	s.onStop(func() error { listener.Close(); return nil })
+	return listener, nil
+}
+
+func addrOf(listener net.Listener) netip.AddrPort { return listener.Addr().(*net.TCPAddr).AddrPort() }
+
+// baseURL is what apps' URLs are subdomains of.
+func baseURL(domain string, listener net.Listener) (*url.URL, error) {
+	host := strings.ToLower(strings.TrimSuffix(domain, "."))
+	if len(validation.IsDNS1123Subdomain(host)) > 0 || net.ParseIP(host) != nil {
+		return nil, fault.Errorf(fault.Invalid, "%.260q is not a domain name; give --domain as apps.example.com, with no scheme, port or asterisk", domain)
+	}
+	if port := addrOf(listener).Port(); port != 80 {
+		host = net.JoinHostPort(host, strconv.Itoa(int(port)))
+	}
+	return &url.URL{Scheme: "http", Host: host}, nil
+}
+
+// serve answers on a listener once open is closed. Until then connections wait in its backlog.
+func (s *server) serve(ctx context.Context, name string, listener net.Listener, handler http.Handler, open <-chan struct{}) {
+	srv := &http.Server{
+		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+	}
+	s.run(ctx, name, func(ctx context.Context) error {
+		select {
+		case <-open:
+		case <-ctx.Done():
+			return nil
+		}
+		served := make(chan error, 1)
+		go func() { served <- srv.Serve(listener) }()
+		select {
+		case err := <-served:
+			return err
+		case <-ctx.Done():
+		}
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+		defer cancel()
+		return errors.Join(srv.Shutdown(ctx), srv.Close(), <-served)
+	})
+}
+
+func (s *server) openAdmin(ctx context.Context) error {
+	addr := addrOf(s.admin)
+	if addr.Addr().IsUnspecified() {
+		addr = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), addr.Port())
+	}
+	s.info.AdminURL = "http://" + netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port()).String()
+	s.info.Token, s.info.Kubeconfig = s.tokens.Owner, s.Data.Kubeconfig()
+	if err := s.Data.Announce(s.info.AdminURL, s.kubeconfig); err != nil {
+		return fmt.Errorf("write the kubeconfig: %w", err)
+	}
+	s.onStop(s.Data.Withdraw)
+	s.serve(ctx, "the admin address", s.admin, endingWith(ctx, s.gateway.Handler()), s.apps.Restored())
+	return nil
+}
+
+// endingWith ends requests when ctx does. Those that follow a log would never end by themselves.
+func endingWith(ctx context.Context, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		request, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
+		defer context.AfterFunc(ctx, func() { cancel(errors.New("the server is stopping; try again when it is back")) })()
+		next.ServeHTTP(w, r.WithContext(request))
+	})
+}

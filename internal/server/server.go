@@ -1,0 +1,191 @@
+// Package server wires the parts of a one-machine platform together, and stops them in order.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"davit.dev/davit/internal/access"
+	"davit.dev/davit/internal/controller/app"
+	"davit.dev/davit/internal/datadir"
+	"davit.dev/davit/internal/engine/local"
+	"davit.dev/davit/internal/gateway"
+	"davit.dev/davit/internal/logs"
+	"davit.dev/davit/internal/process"
+	"davit.dev/davit/internal/registry"
+	"davit.dev/davit/internal/router"
+	"davit.dev/davit/internal/store"
+	"davit.dev/davit/internal/target/native"
+)
+
+// stopTimeout is how long open requests get when the server stops, and again how long apps get to exit.
+const stopTimeout = 10 * time.Second
+
+// Config is what "davit up" is told.
+type Config struct {
+	Data datadir.Dir
+	// Listen and Admin are the addresses of the router and of the admin API.
+	Listen, Admin string
+	// Domain is what the apps' hosts end in.
+	Domain           string
+	BuildConcurrency int
+	BuildTimeout     time.Duration
+	// Keep is how many healthy Releases each App keeps.
+	Keep    int
+	Version string
+	Log     *slog.Logger
+}
+
+// Info says how to reach a server that is ready.
+type Info struct {
+	// RouterURL has an asterisk where an app's name goes.
+	RouterURL  string
+	AdminURL   string
+	Token      string
+	Kubeconfig string
+}
+
+// server is the parts that have started so far.
+type server struct {
+	Config
+	// fail stops the server because a part of it has ended.
+	fail context.CancelCauseFunc
+	// stops has a function for each part, in the order that they started.
+	stops      []func() error
+	info       Info
+	kubeconfig []byte
+
+	public, admin net.Listener
+	store         *store.Store
+	engine        *local.Engine
+	router        *router.Router
+	target        *native.Target
+	tokens        *access.Tokens
+	apps          *app.Reconciler
+	gateway       *gateway.Gateway
+}
+
+// Run serves until ctx ends, and returns nil if it then stopped cleanly. It calls ready, which must
+// not block, once every app answers. It takes over the process's default loggers.
+func Run(ctx context.Context, cfg Config, ready func(Info)) error {
+	routeLogs(cfg.Log)
+	running, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	s := &server{Config: cfg, fail: fail, apps: app.New()}
+
+	err := s.start(running)
+	if err == nil {
+		ready(s.info)
+		<-running.Done()
+	}
+	if ctx.Err() != nil {
+		err = nil
+	} else if running.Err() != nil {
+		err = context.Cause(running)
+	}
+	for _, stop := range slices.Backward(s.stops) {
+		err = errors.Join(err, stop())
+	}
+	return err
+}
+
+// start brings the parts up so that the reverse order stops them safely: first no new change is
+// accepted, then the controllers rest, then visitors drain, and only then do the apps stop.
+func (s *server) start(ctx context.Context) error {
+	for _, step := range []func(context.Context) error{s.claim, s.startStore, s.startEngine, s.startControlPlane, s.openAdmin} {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// claim takes what another server might have, before anything slow is started.
+func (s *server) claim(context.Context) error {
+	unlock, err := s.Data.Lock()
+	if err != nil {
+		return err
+	}
+	s.onStop(func() error { unlock(); return nil })
+	if s.public, err = s.listen(s.Listen, "--listen"); err != nil {
+		return err
+	}
+	s.admin, err = s.listen(s.Admin, "--admin")
+	return err
+}
+
+func (s *server) startStore(ctx context.Context) error {
+	artifacts, err := registry.Open(s.Data.Registry())
+	if err != nil {
+		return fmt.Errorf("open the registry: %w", err)
+	}
+	s.onStop(artifacts.Close)
+	s.run(ctx, "the registry", artifacts.Run)
+	s.store = &store.Store{Data: s.Data, Registry: artifacts, Logs: logs.NewStore(s.Data.Logs())}
+	return nil
+}
+
+func (s *server) startEngine(ctx context.Context) error {
+	base, err := baseURL(s.Domain, s.public)
+	if err != nil {
+		return err
+	}
+	guardian, err := process.Guard(ctx, string(s.Data))
+	if err != nil {
+		return fmt.Errorf("start the guardian: %w", err)
+	}
+	s.onStop(guardian.Close)
+	s.watch(ctx, "the guardian of the apps' processes", guardian.Failed())
+
+	s.engine = local.New(local.Config{
+		Store: s.store, Guardian: guardian, Changed: s.apps.Changed,
+		BuildConcurrency: s.BuildConcurrency, BuildTimeout: s.BuildTimeout,
+	})
+	s.onStop(func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+		defer cancel()
+		s.engine.Close(ctx)
+		return nil
+	})
+	s.router = router.New()
+	s.target = native.New(s.router, s.engine, base)
+	s.info.RouterURL = base.Scheme + "://*." + base.Host
+	s.serve(ctx, "the router", s.public, s.router, s.apps.Restored())
+	return nil
+}
+
+func (s *server) onStop(stop func() error) { s.stops = append(s.stops, stop) }
+
+// run starts a part that works until its context ends. If it returns sooner, the server fails.
+func (s *server) run(ctx context.Context, name string, part func(context.Context) error) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var wg sync.WaitGroup
+	wg.Go(func() {
+		if err := part(ctx); ctx.Err() == nil {
+			s.fail(fmt.Errorf("%s stopped unexpectedly: %w", name, err))
+		}
+	})
+	s.onStop(func() error {
+		cancel()
+		wg.Wait()
+		return nil
+	})
+}
+
+// watch fails the server if a part that runs by itself reports a failure.
+func (s *server) watch(ctx context.Context, name string, failed <-chan error) {
+	s.run(ctx, name, func(ctx context.Context) error {
+		select {
+		case err := <-failed:
+			return err
+		case <-ctx.Done():
+			return nil
+		}
+	})
+}
