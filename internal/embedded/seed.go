@@ -82,7 +82,7 @@ func writeCRD(ctx context.Context, crds crdclient.CustomResourceDefinitionInterf
 	return crd, err
 }
 
-// checkServed returns nil once this generation of the CRD is loaded and in discovery.
+// checkServed returns nil once this generation of the CRD can be listed and is in discovery.
 func checkServed(ctx context.Context, api rest.Interface, loaded crdlisters.CustomResourceDefinitionLister, crd *apiextensionsv1.CustomResourceDefinition) error {
 	current, err := loaded.Get(crd.Name)
 	if err != nil {
@@ -94,6 +94,10 @@ func checkServed(ctx context.Context, api rest.Interface, loaded crdlisters.Cust
 	for _, v := range crd.Spec.Versions {
 		if !v.Served {
 			continue
+		}
+		// The first request compiles the schema, which here overlaps with the wait for discovery.
+		if err := api.Get().AbsPath("/apis", crd.Spec.Group, v.Name, crd.Spec.Names.Plural).Param("limit", "1").Do(ctx).Error(); err != nil {
+			return err
 		}
 		var listed metav1.APIResourceList
 		if err := api.Get().AbsPath("/apis", crd.Spec.Group, v.Name).Do(ctx).Into(&listed); err != nil {

@@ -5,6 +5,8 @@
 package collector
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -55,9 +57,9 @@ func finalizing(obj metav1.Object, finalizer string) bool {
 	return obj.GetDeletionTimestamp() != nil && slices.Contains(obj.GetFinalizers(), finalizer)
 }
 
-// result retries a conflict without logging it: losing a race to another writer is routine.
+// result keeps routine errors out of the log: losing a race to another writer, and being stopped.
 func result(err error) (reconcile.Result, error) {
-	if apierrors.IsConflict(err) {
+	if apierrors.IsConflict(err) || errors.Is(err, context.Canceled) {
 		return reconcile.Result{RequeueAfter: conflictDelay}, nil
 	}
 	return reconcile.Result{}, err

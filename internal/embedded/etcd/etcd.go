@@ -17,6 +17,7 @@ import (
 	"go.etcd.io/etcd/client/v3/kubernetes"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdserver/api/v3client"
+	"go.etcd.io/etcd/server/v3/storage/backend"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.etcd.io/raft/v3/raftpb"
 	"go.uber.org/zap"
@@ -34,14 +35,19 @@ const (
 	bookmarkInterval = time.Minute
 
 	walSegmentBytes   = 4 << 20
+	initialMapBytes   = 1 << 20
 	keptFiles         = 2 // of the write-ahead log, and of snapshots
 	writesPerSnapshot = 1000
 	keptRaftEntries   = 16 // they serve followers, and there are none
 	defragmentPastMiB = 64 // of free pages, checked at start
 )
 
-// etcd has no other way to set this, and by default allocates two 64 MB segments up front.
-func init() { wal.SegmentSizeBytes = walSegmentBytes }
+// etcd has no other way to set these. By default an empty database takes 128 MB of disk for its log
+// and keeps 16 MiB of blank pages resident. The map's size applies only while the quota is etcd's default.
+func init() {
+	wal.SegmentSizeBytes = walSegmentBytes
+	backend.InitialMmapSize = initialMapBytes
+}
 
 // DB is a running etcd.
 type DB struct {
