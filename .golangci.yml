@@ -1,6 +1,7 @@
 version: "2"
 run:
   timeout: 30m
+  build-tags: [e2e]
   allow-serial-runners: true
 linters:
   default: standard

@@ -45,6 +45,10 @@ func (p *program) readEnvFile(name string) (spec.Env, error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, ok := env["PORT"]; ok { // Most files written for a laptop have one.
+		delete(env, "PORT")
+		p.console.Say("Note: " + inputName(name) + " sets PORT, which is left out: Davit chooses the port and passes it in $PORT")
+	}
 	if err := env.Validate(); err != nil {
 		return nil, fault.Errorf(fault.Invalid, "%s: %w", inputName(name), err)
 	}

@@ -16,9 +16,12 @@ func (g *Gateway) registry(w http.ResponseWriter, r request) error {
 		return fault.Errorf(fault.Forbidden, "only Davit's own builds write to this registry; deploy with `davit deploy`")
 	}
 	if r.URL.Path != "/v2/" {
-		repository, _ := registry.RepositoryOf(r.URL.Path)
-		namespace, _, _ := strings.Cut(repository, "/")
-		if err := r.caller.Check(access.Deployer, namespace); err != nil {
+		need, namespace := access.Admin, access.AllNamespaces // The catalog names every repository.
+		if repository, ok := registry.RepositoryOf(r.URL.Path); ok {
+			need = access.Deployer
+			namespace, _, _ = strings.Cut(repository, "/")
+		}
+		if err := r.caller.Check(need, namespace); err != nil {
 			return err
 		}
 	}

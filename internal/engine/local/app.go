@@ -119,9 +119,7 @@ func (a *app) sweepArtifacts() error {
 		if slices.ContainsFunc(pools, func(p *Pool) bool { return a.artifactDir(p.release.Artifact) == dir }) {
 			continue
 		}
-		// Renamed first, so that a half-deleted artifact is never taken for a whole one.
-		trash := a.path("trash")
-		err = errors.Join(err, removeAll(trash), os.Rename(dir, trash), removeAll(trash))
+		err = errors.Join(err, artifact.Remove(dir))
 	}
 	return err
 }

@@ -1,0 +1,54 @@
+//go:build e2e
+
+package e2e_test
+
+import (
+	"testing"
+
+	"davit.dev/davit/internal/testenv"
+)
+
+func TestBuildsQueueAndCanBeCancelled(t *testing.T) {
+	p, g := up(t, "--build-concurrency", "1"), newGate(t)
+	slow := nodeApp(t, "slow", g.files())
+	first := p.background("deploy", slow, "--name", "first")
+	pid := g.await()
+	second := p.background("deploy", nodeApp(t, "quick"), "--name", "second")
+	testenv.Eventually(t, "the second build is queued", func() bool {
+		return p.kubectlOK("", "get", "builds", "-l", "davit.dev/app=second", "-o", "jsonpath={.items[*].status.conditions[0].reason}") == "Queued"
+	})
+
+	p.ok("cancel", "first")
+	equal(t, "the build's process", processState(pid), "")
+	failed(t, <-first, "at the gate", "cancelled")
+	check(t, (<-second).Err())
+	contains(t, p.ok("logs", "first", "--build").Stdout, "at the gate")
+
+	g.open()
+	contains(t, p.ok("deploy", slow, "--name", "first").Stderr, "through the gate")
+}
+
+func TestNewerBuildSupersedesOlder(t *testing.T) {
+	p, g := up(t), newGate(t)
+	older := p.background("deploy", nodeApp(t, "older", g.files()), "--name", "web")
+	pid := g.await()
+	p.deploy("web", nodeApp(t, "newer"))
+	failed(t, <-older, "newer change")
+	equal(t, "the older build's process", processState(pid), "")
+	equal(t, "the older build", p.builds("web")[1].Reason, "Superseded")
+	equal(t, "page", p.get("web", "/"), "newer")
+}
+
+func TestBuildDeadline(t *testing.T) {
+	p := up(t, "--build-timeout", "2s")
+	failed(t, p.Davit("deploy", nodeApp(t, "one", newGate(t).files()), "--name", "web"), "limit of 2s", "--build-timeout")
+}
+
+func TestDeleteEndsABuild(t *testing.T) {
+	p, g := up(t), newGate(t)
+	deploy := p.background("deploy", nodeApp(t, "one", g.files()), "--name", "web")
+	pid := g.await()
+	p.ok("delete", "web", "--yes")
+	equal(t, "the build's process", processState(pid), "")
+	failed(t, <-deploy, "deleted")
+}
