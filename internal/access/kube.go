@@ -78,7 +78,7 @@ func authorize(id Identity, a authorizer.Attributes) (denial string) {
 
 // Admit applies [Identity.Admit] to the Apps that the embedded API server is asked to save.
 func Admit(_ context.Context, a admission.Attributes) error {
-	if a.GetKind() != v1.GroupVersion.WithKind("App") || a.GetSubresource() != "" {
+	if a.GetKind() != v1.GroupVersion.WithKind("App") || a.GetSubresource() != "" || a.GetObject() == nil {
 		return nil
 	}
 	old, oldErr := asApp(a.GetOldObject())

@@ -65,7 +65,7 @@ func tokenOf(s *corev1.Secret) Token {
 
 // Authenticate returns the holder of a token.
 func (t *Tokens) Authenticate(ctx context.Context, token string) (Identity, error) {
-	if subtle.ConstantTimeCompare(digest(token), digest(t.Owner)) == 1 {
+	if token != "" && subtle.ConstantTimeCompare(digest(token), digest(t.Owner)) == 1 {
 		return Identity{Name: OwnerName, Role: Admin}, nil
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(token, tokenPrefix), "_")

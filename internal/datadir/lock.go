@@ -118,8 +118,16 @@ func (d Dir) prepare(fresh bool) error {
 
 // write replaces a file that only the server's user may read, atomically and durably.
 func (d Dir) write(name string, data []byte) error {
-	if err := renameio.WriteFile(d.join(name), data, 0o600, renameio.WithTempDir(string(d))); err != nil {
+	// Unlike renameio.WriteFile, this does not keep the mode of the file that it replaces.
+	file, err := renameio.NewPendingFile(d.join(name), renameio.WithStaticPermissions(0o600), renameio.WithTempDir(string(d)))
+	if err != nil {
 		return err
+	}
+	if _, err = file.Write(data); err == nil {
+		err = file.CloseAtomicallyReplace()
+	}
+	if err != nil {
+		return errors.Join(err, file.Cleanup())
 	}
 	dir, err := os.Open(string(d))
 	if err != nil {

@@ -4,6 +4,7 @@ package manifest
 import (
 	"bufio"
 	"cmp"
+	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
@@ -51,6 +53,8 @@ func Parse(data []byte, namespace string) (*Manifest, error) {
 			return m, nil
 		case err == nil:
 			err = m.add(document, namespace)
+		default: // The reader's own error quotes the line, which may be part of a key.
+			err = errors.New("a line begins with --- and goes on; indent it if it is part of a value, or else leave --- alone on its line")
 		}
 		if err != nil {
 			return nil, fault.Errorf(fault.Invalid, "object %d of the manifest: %w", number, err)
@@ -63,7 +67,7 @@ func Parse(data []byte, namespace string) (*Manifest, error) {
 func (m *Manifest) add(document []byte, namespace string) error {
 	data, err := yaml.YAMLToJSONStrict(document)
 	if err != nil {
-		return fmt.Errorf("%w; correct the YAML", err)
+		return syntaxError(err)
 	} else if string(data) == "null" {
 		return nil
 	}
@@ -87,7 +91,7 @@ func (m *Manifest) add(document []byte, namespace string) error {
 			secret.Data[key] = []byte(value)
 		}
 		secret.StringData = nil
-		return cmp.Or(err, spec.ValidateNamespace(namespace))
+		return cmp.Or(err, validateSecret(secret), spec.ValidateNamespace(namespace))
 	case "v1 Namespace":
 		ns, err := decode[corev1.Namespace](data)
 		m.Namespaces = append(m.Namespaces, ns)
@@ -96,9 +100,32 @@ func (m *Manifest) add(document []byte, namespace string) error {
 	return fmt.Errorf("its apiVersion is %.60q and its kind %.60q; apply takes App (%s), Secret and Namespace (v1)", header.APIVersion, header.Kind, v1.GroupVersion)
 }
 
+// syntaxError passes on only the parser's errors that name a line. Its others quote the value.
+func syntaxError(err error) error {
+	if message := err.Error(); strings.HasPrefix(message, "yaml: line ") || strings.HasPrefix(message, "yaml: unmarshal errors:") {
+		return fmt.Errorf("%w; correct the YAML", err)
+	}
+	return errors.New("it is not valid YAML; put quotes around any value that begins with a sign such as *, ! or {")
+}
+
+func validateSecret(secret *corev1.Secret) error {
+	if len(validation.IsDNS1123Subdomain(secret.Name)) > 0 {
+		return fmt.Errorf("%.70q cannot be a Secret's name; set metadata.name to lower-case letters, digits, dashes and dots", secret.Name)
+	}
+	for key := range secret.Data {
+		if len(validation.IsConfigMapKey(key)) > 0 { // It is not shown: it may be a piece of a value with no quotes.
+			return fmt.Errorf("the Secret %s has a key that is not valid; use letters, digits, dashes, dots and underscores", secret.Name)
+		}
+	}
+	return nil
+}
+
 func decode[T v1.App | corev1.Secret | corev1.Namespace](data []byte) (*T, error) {
 	object := new(T)
 	unknown, err := json.UnmarshalStrict(data, object)
+	if mismatch, ok := errors.AsType[*stdjson.UnmarshalTypeError](err); ok {
+		mismatch.Value, _, _ = strings.Cut(mismatch.Value, " ") // "number 1234" would show a value.
+	}
 	if err != nil {
 		return object, fmt.Errorf("%w; correct the value, and put quotes around text that looks like a number", err)
 	} else if len(unknown) > 0 {

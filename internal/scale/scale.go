@@ -80,7 +80,8 @@ type Scaler struct {
 
 // Demand records that this many requests are open, and reports whether that calls for more instances.
 func (s *Scaler) Demand(now time.Time, open int) bool {
-	need := min((open+s.Policy.Concurrency-1)/s.Policy.Concurrency, s.Policy.Max)
+	each := max(s.Policy.Concurrency, 1)
+	need := min((open+each-1)/each, s.Policy.Max)
 	if need == 0 || need < s.wanted {
 		return false
 	}
@@ -113,6 +114,7 @@ func (s *Scaler) Backoff(now time.Time) time.Duration { return max(0, s.retryAt.
 // Decide returns what brings the load in line with the policy.
 func (s *Scaler) Decide(now time.Time, load Load) Decision {
 	var d Decision
+	s.wanted = min(s.wanted, s.Policy.Max) // Max may have been lowered.
 	if s.wanted > 1 && !now.Before(s.wantedAt.Add(Window)) {
 		s.wanted, s.wantedAt = s.wanted-1, now
 	}

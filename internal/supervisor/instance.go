@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"net"
@@ -30,6 +31,10 @@ type Instance struct {
 }
 
 func newInstance(spec Spec, tree *process.Tree) *Instance {
+	spec.HealthInterval = cmp.Or(spec.HealthInterval, healthInterval)
+	if spec.Changed == nil {
+		spec.Changed = func() {}
+	}
 	i := &Instance{spec: spec, tree: tree, nudge: make(chan struct{}, 1)}
 	i.transport = &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -139,14 +144,14 @@ func (i *Instance) Run() error {
 
 // watch returns nil when the instance is to drain. A dozing instance has no timer running.
 func (i *Instance) watch() error {
-	nextProbe, failures, wasFrozen := time.Now().Add(healthInterval), 0, false
+	nextProbe, failures, wasFrozen := time.Now().Add(i.spec.HealthInterval), 0, false
 	for {
 		dozeIn, frozen, draining := i.dozeIfIdle()
 		if draining {
 			return nil
 		}
 		if frozen != wasFrozen {
-			wasFrozen, nextProbe = frozen, time.Now().Add(healthInterval)
+			wasFrozen, nextProbe = frozen, time.Now().Add(i.spec.HealthInterval)
 			i.spec.Changed()
 		}
 		var doze, probe <-chan time.Time
@@ -167,7 +172,7 @@ func (i *Instance) watch() error {
 			} else if failures++; failures == healthFailures {
 				return fault.Errorf(ReasonUnhealthy, "the app failed %d health checks in a row: %w; fix what its log shows", failures, err)
 			}
-			nextProbe = time.Now().Add(healthInterval)
+			nextProbe = time.Now().Add(i.spec.HealthInterval)
 		}
 	}
 }

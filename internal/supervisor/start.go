@@ -25,11 +25,13 @@ type Spec struct {
 	Command process.Command
 	Port    int
 	// HealthPath is fetched to check health. Unset, an open port is healthy.
-	HealthPath   string
-	StartTimeout time.Duration
+	HealthPath string
+	// HealthInterval is the pause between checks of a running instance. Unset, it is ten seconds.
+	HealthInterval time.Duration
+	StartTimeout   time.Duration
 	// StopTimeout bounds the drain, and again the wait after SIGTERM.
 	StopTimeout time.Duration
-	// Changed is called, with no lock held, after the instance has been frozen or thawed.
+	// Changed, if set, is called, with no lock held, after the instance has been frozen or thawed.
 	Changed func()
 }
 
@@ -70,6 +72,9 @@ func (i *Instance) awaitHealth(ctx context.Context) error {
 		select {
 		case <-time.After(pause):
 		case <-i.tree.Done():
+			if unhealthy != nil {
+				return fault.Errorf(ReasonCrashed, "the app %s before it was healthy; fix what its log shows", i.exit())
+			}
 			return fault.Errorf(ReasonCrashed, "the app %s before it listened on $PORT; fix what its log shows, or set run.command", i.exit())
 		case <-ctx.Done():
 			if cause := context.Cause(ctx); !errors.Is(cause, errStartTimeout) {

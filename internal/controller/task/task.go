@@ -75,6 +75,9 @@ func (g *Group[V]) publish(key types.NamespacedName, t *task[V], value V, err er
 	if g.ctx.Err() != nil {
 		return // Work that a shutdown cut short has not failed: it starts again with the server.
 	}
+	if !errors.Is(t.err, ErrRunning) {
+		return // A late report must not replace the result.
+	}
 	t.value, t.err = value, err
 	g.queue.Add(reconcile.Request{NamespacedName: key})
 }
