@@ -27,10 +27,11 @@ const (
 	// OwnerName is the identity of the token in the data directory.
 	OwnerName = "owner"
 
-	secretType   corev1.SecretType = "davit.dev/token"
-	secretPrefix                   = "token-"
-	tokenPrefix                    = "davit_"
+	secretPrefix = "token-"
+	tokenPrefix  = "davit_"
 )
+
+const secretType corev1.SecretType = "davit.dev/token"
 
 // ErrUnknownToken is returned for a token that was never made, or has been revoked.
 var ErrUnknownToken = fault.Errorf("Unauthorized", "the token is missing, wrong or revoked; ask an administrator for one from `davit token create`")

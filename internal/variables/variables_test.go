@@ -14,22 +14,22 @@ import (
 )
 
 // env gives one value to a variable for each letter of names.
-func env(prefix, names, value string) spec.Env {
+func env(names, value string) spec.Env {
 	e := spec.Env{}
 	for _, name := range names {
-		e[prefix+string(name)] = value
+		e[string(name)] = value
 	}
 	return e
 }
 
 func TestEachLayerBeatsThoseBelowIt(t *testing.T) {
 	app := new(v1.App)
-	app.Status.Source = &v1.ResolvedSource{Config: spec.Config{Run: spec.Run{Env: env("", "ABCDEF", "1"), Secrets: []string{"file"}}}}
-	app.Spec.Run, app.Spec.EnvSecret = spec.Run{Env: env("", "CDEF", "3"), Secrets: []string{"first", "second"}}, "own"
+	app.Status.Source = &v1.ResolvedSource{Config: spec.Config{Run: spec.Run{Env: env("ABCDEF", "1"), Secrets: []string{"file"}}}}
+	app.Spec.Run, app.Spec.EnvSecret = spec.Run{Env: env("CDEF", "3"), Secrets: []string{"first", "second"}}, "own"
 	got, err := variables.Resolve(t.Context(), fake.NewFakeClient(
-		variables.NewSecret(app, "file", env("", "BCDEF", "2")),
-		variables.NewSecret(app, "first", env("", "DEF", "4")),
-		variables.NewSecret(app, "second", env("", "EF", "5")),
+		variables.NewSecret(app, "file", env("BCDEF", "2")),
+		variables.NewSecret(app, "first", env("DEF", "4")),
+		variables.NewSecret(app, "second", env("EF", "5")),
 		variables.NewSecret(app, "own", spec.Env{"run.F": "6", "build.G": "7"}),
 	), app)
 	if err != nil || !maps.Equal(got.Run, variables.Set{

@@ -30,7 +30,7 @@ const (
 )
 
 // Waiting is work that is under way.
-type Waiting struct{ Reason, Message string }
+type Waiting struct{ Reason, Message string } //nolint:errname // It is a state and no failure, as io.EOF is.
 
 func (w *Waiting) Error() string { return w.Message }
 
