@@ -24,17 +24,24 @@ type admitter struct {
 
 func (admitter) Handles(op admission.Operation) bool { return op != admission.Connect }
 
-// Admit backdates a CRD's Established condition. While that is under two seconds old, every create
-// sleeps for two seconds to let other API servers catch up, and here there are no others.
+// Admit establishes a CRD in the write that accepts its names. The library takes a second write,
+// and after a kill between the two would leave the CRD unserved for five minutes.
+//
+// The condition is backdated: while it is under two seconds old, every create sleeps for two
+// seconds to let other API servers catch up, and here there are no others.
 func (admitter) Admit(_ context.Context, a admission.Attributes, _ admission.ObjectInterfaces) error {
 	crd, ok := a.GetObject().(*apiextensions.CustomResourceDefinition)
-	if !ok {
+	if !ok || !apiextensions.IsCRDConditionTrue(crd, apiextensions.NamesAccepted) || apiextensions.IsCRDConditionTrue(crd, apiextensions.Established) {
 		return nil
 	}
-	settled := time.Now().Add(-2 * time.Second)
-	if c := apiextensions.FindCRDCondition(crd, apiextensions.Established); c != nil && c.LastTransitionTime.After(settled) {
-		c.LastTransitionTime = metav1.NewTime(settled)
-	}
+	apiextensions.RemoveCRDCondition(crd, apiextensions.Established)
+	crd.Status.Conditions = append(crd.Status.Conditions, apiextensions.CustomResourceDefinitionCondition{
+		Type:               apiextensions.Established,
+		Status:             apiextensions.ConditionTrue,
+		Reason:             "InitialNamesAccepted",
+		Message:            "the initial names have been accepted",
+		LastTransitionTime: metav1.NewTime(time.Now().Add(-2 * time.Second)),
+	})
 	return nil
 }
 

@@ -12,6 +12,9 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apiextensions-apiserver/pkg/apihelpers"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	crdclient "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -108,5 +111,25 @@ func TestAcknowledgedWritesSurviveAKill(t *testing.T) {
 	check(t, err)
 	if len(list.Items) != written {
 		t.Errorf("%d of %d Secrets survived", len(list.Items), written)
+	}
+}
+
+// A CRD stored with its names accepted but not established would hang the start after a kill.
+func TestACRDIsEstablishedInOneWrite(t *testing.T) {
+	t.Parallel()
+	cfg := config(t.TempDir())
+	crd := cfg.CRDs[0]
+	cfg.CRDs = nil
+	crds := crdclient.NewForConfigOrDie(start(t, cfg).RESTConfig()).CustomResourceDefinitions()
+	crd, err := crds.Create(t.Context(), crd, metav1.CreateOptions{})
+	check(t, err)
+	writes, err := crds.Watch(t.Context(), metav1.ListOptions{ResourceVersion: crd.ResourceVersion})
+	check(t, err)
+	defer writes.Stop()
+	for !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.NamesAccepted) {
+		crd = (<-writes.ResultChan()).Object.(*apiextensionsv1.CustomResourceDefinition)
+	}
+	if !apihelpers.IsCRDConditionTrue(crd, apiextensionsv1.Established) {
+		t.Errorf("stored with conditions %v", crd.Status.Conditions)
 	}
 }
