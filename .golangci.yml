@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 30m
-  build-tags: [e2e]
+  build-tags: [e2e, starters]
   allow-serial-runners: true
 linters:
   default: standard
@@ -32,6 +32,7 @@ linters:
         - (io/fs.File).Close
         - (*os.File).Close
         - (*os.Root).Close
+        - (*davit.dev/davit/internal/source.Snapshot).Close
         - (net.Conn).Close
         - (net.Listener).Close
         - fmt.Fprint

@@ -15,6 +15,7 @@ import (
 	"davit.dev/davit/internal/artifact"
 	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/framework"
+	"davit.dev/davit/internal/source"
 	"davit.dev/davit/internal/toolchain"
 )
 
@@ -35,6 +36,8 @@ type Job struct {
 	Workspace string
 	// Cache is the absolute path of a directory that this App alone uses, from build to build.
 	Cache string
+	// Source lists the files that the workspace was given. Whatever else is there, a build left.
+	Source source.Index
 	// Env holds the user's build variables.
 	Env spec.Env
 
@@ -67,14 +70,12 @@ func Run(ctx context.Context, job Job) (Result, error) {
 			return Result{}, err
 		}
 	}
-	env := job.environment(ws).List()
-	for _, s := range []step{
-		{"Installing dependencies", plan.Install, plan.InstallDir, InstallFailed},
-		{"Building", plan.Build, plan.Dir, Failed},
-	} {
-		if err := s.run(ctx, job, env); err != nil {
-			return Result{}, err
-		}
+	env, err := job.install(ctx, ws, job.environment(ws))
+	if err != nil {
+		return Result{}, err
+	}
+	if err := (step{"Building", plan.Build, plan.Dir, Failed}).run(ctx, job, env); err != nil {
+		return Result{}, err
 	}
 	fmt.Fprintln(job.Log, "==> Collecting files")
 	return job.collect(ctx, ws)
@@ -87,12 +88,12 @@ type step struct {
 	reason  string
 }
 
-func (s step) run(ctx context.Context, job Job, env []string) error {
+func (s step) run(ctx context.Context, job Job, env spec.Env) error {
 	if len(s.command) == 0 {
 		return nil
 	}
 	fmt.Fprintf(job.Log, "==> %s\n$ %s\n", s.heading, s.command)
-	err := job.Run(ctx, s.command, filepath.Join(job.Workspace, s.dir), env, job.Log)
+	err := job.Run(ctx, s.command, filepath.Join(job.Workspace, s.dir), env.List(), job.Log)
 	switch {
 	case ctx.Err() != nil:
 		return context.Cause(ctx)

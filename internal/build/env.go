@@ -14,7 +14,7 @@ import (
 // environment returns all the variables that a build sees. The user's beat the rest, except that
 // nothing displaces the chosen toolchain.
 func (j Job) environment(ws workspace) spec.Env {
-	env := j.Env.Over(inherited()).Over(spec.Env{
+	env := j.Env.Over(j.Plan.Env).Over(inherited()).Over(spec.Env{
 		"HOME": j.Cache,
 		"PATH": os.Getenv("PATH"),
 		"CI":   "true",
@@ -29,12 +29,6 @@ func (j Job) environment(ws workspace) spec.Env {
 
 	switch j.Plan.Runtime {
 	case framework.RuntimeNode:
-		env = env.Over(spec.Env{
-			"NPM_CONFIG_CACHE":           filepath.Join(j.Cache, "npm"),
-			"NPM_CONFIG_AUDIT":           "false",
-			"NPM_CONFIG_FUND":            "false",
-			"NPM_CONFIG_UPDATE_NOTIFIER": "false",
-		})
 		for dir := range framework.Upward(j.Plan.Dir) {
 			bins = append(bins, filepath.Join(j.Workspace, dir, "node_modules", ".bin"))
 		}

@@ -19,6 +19,12 @@ const (
 	NoStartCommand = "NoStartCommand"
 )
 
+// The runtimes that a plan may need.
+const (
+	RuntimeNode = "node"
+	RuntimeGo   = "go"
+)
+
 // A builder plans the build of one kind of source.
 type builder struct {
 	name string
@@ -40,12 +46,11 @@ type target struct {
 func targets() []target {
 	return []target{{
 		name: spec.TargetNative,
-		frameworks: []builder{
-			tanstack(),
+		frameworks: append(webFrameworks(),
 			golang(),
 			node(),
 			static(),
-		},
+		),
 		fallback: custom(),
 	}}
 }

@@ -1,6 +1,6 @@
 // Package framework turns a source tree into a plan for building it. It only reads the tree.
 //
-// To add a framework, write a builder in a file of its own and list it in builders.go.
+// To add a framework, write a builder in a file of its own and list it in web.go or builders.go.
 package framework
 
 import (
@@ -13,12 +13,6 @@ import (
 // recipe is raised whenever package build would make a different artifact of the same plan, so
 // that earlier Builds are not reused.
 const recipe = 1
-
-// The runtimes that a plan may need.
-const (
-	RuntimeNode = "node"
-	RuntimeGo   = "go"
-)
 
 // HandlerServer is where the build puts the server for an [Output.Handler], in the app's directory.
 const HandlerServer = ".davit/serve.mjs"
@@ -36,17 +30,20 @@ type Plan struct {
 
 	Runtime        string `json:"runtime,omitempty"`
 	RuntimeVersion string `json:"runtimeVersion,omitempty"`
-	PackageManager string `json:"packageManager,omitempty"`
 
 	// Manifests are files in the source that the tools accept only as plain UTF-8.
 	Manifests []string `json:"manifests,omitempty"`
 
-	// Install runs in InstallDir, which is above Dir for a member of a workspace.
-	Install    Command `json:"install,omitempty"`
-	InstallDir string  `json:"installDir,omitempty"`
+	Dependencies
 
 	// Build runs in Dir.
 	Build Command `json:"build,omitempty"`
+
+	// Env holds variables that the framework's build needs. The user's own beat them.
+	Env spec.Env `json:"env,omitempty"`
+
+	// Caches are directories under Dir that the framework can reuse in its next build.
+	Caches []string `json:"caches,omitempty"`
 
 	// Outputs are the layouts that the build may leave, the likeliest first. There is at least one.
 	Outputs []Output `json:"outputs"`
@@ -109,6 +106,15 @@ func (c Command) String() string {
 		return c[2]
 	}
 	return strings.Join(c, " ")
+}
+
+// Kept returns glob patterns for the paths in the workspace that may stay from the last build.
+func (p *Plan) Kept() []string {
+	kept := p.Dependencies.kept()
+	for _, dir := range p.Caches {
+		kept = append(kept, path.Join(p.Dir, dir))
+	}
+	return kept
 }
 
 // Summary describes the plan, supposing that the build leaves its likeliest output.

@@ -58,7 +58,7 @@ func TestCrashedAppIsRestarted(t *testing.T) {
 // hold opens a response that stays open until finish is called, which returns the rest of it.
 func (p *platform) hold(app string) (pid int, finish func() string) {
 	p.t.Helper()
-	resp, err := p.Client.Get(p.URL(app) + "/hold") //nolint:bodyclose // The cleanup closes it.
+	resp, err := p.Client.Get(p.URL(app) + "/hold")
 	check(p.t, err)
 	p.t.Cleanup(func() { resp.Body.Close() })
 	equal(p.t, "status", resp.StatusCode, http.StatusOK)

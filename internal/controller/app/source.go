@@ -17,7 +17,7 @@ import (
 )
 
 // resolveSource records the snapshot and davit.yaml of the spec's source, once for each trigger.
-func (p *pass) resolveSource(ctx context.Context) error {
+func (p *pass) resolveSource(ctx context.Context) (err error) {
 	if err := spec.ValidateNamespace(p.app.Namespace); err != nil {
 		return &fault.Error{Reason: fault.Invalid, Err: err}
 	}
@@ -29,7 +29,7 @@ func (p *pass) resolveSource(ctx context.Context) error {
 		p.fetches.Forget(p.key)
 		return nil
 	}
-	resolved, err := v1.ResolvedSource{Snapshot: p.app.Spec.Source.Upload}, error(nil)
+	resolved := v1.ResolvedSource{Snapshot: p.app.Spec.Source.Upload}
 	if git := p.app.Spec.Source.Git; git != nil {
 		if resolved, err = p.fetch(ctx, key, git); err != nil {
 			return err

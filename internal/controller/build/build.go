@@ -10,7 +10,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"davit.dev/davit/api/spec"
@@ -40,7 +39,7 @@ type Reconciler struct {
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	r.recorder = outcome.Recorder{Client: mgr.GetClient(), Events: mgr.GetEventRecorder("davit.dev/build")}
 	return builder.ControllerManagedBy(mgr).
-		For(&v1.Build{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(&v1.Build{}).
 		WatchesRawSource(&r.builds).
 		Complete(r)
 }
@@ -53,7 +52,8 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	var b v1.Build
 	if err := r.recorder.Client.Get(ctx, req.NamespacedName, &b); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
-	} else if err != nil || b.Status.Settled() {
+	}
+	if b.UID == "" || b.Status.Settled() {
 		r.builds.Forget(req.NamespacedName)
 		return reconcile.Result{}, nil
 	}
@@ -62,14 +62,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if err == nil || fault.Reason(err) != "" {
 		b.Status.CompletionTime = new(metav1.Now())
 	}
-	if err := r.recorder.Record(ctx, outcome.Report{
+	return reconcile.Result{}, r.recorder.Record(ctx, outcome.Report{
 		Before: before, Object: &b, Progress: &b.Status.Progress,
 		Reason: "Succeeded", Message: "built " + b.Status.Artifact, Err: err,
-	}); err != nil || !b.Status.Settled() {
-		return reconcile.Result{}, err
-	}
-	r.builds.Forget(req.NamespacedName)
-	return reconcile.Result{}, nil
+	})
 }
 
 func (r *Reconciler) run(ctx context.Context, b *v1.Build) error {

@@ -8,7 +8,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	v1 "davit.dev/davit/api/v1"
@@ -36,7 +35,7 @@ type Reconciler struct {
 func (r *Reconciler) Register(mgr manager.Manager) error {
 	r.recorder = outcome.Recorder{Client: mgr.GetClient(), Events: mgr.GetEventRecorder("davit.dev/release")}
 	return builder.ControllerManagedBy(mgr).
-		For(&v1.Release{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
+		For(&v1.Release{}).
 		WatchesRawSource(&r.starts).
 		Complete(r)
 }
@@ -49,19 +48,16 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	var release v1.Release
 	if err := r.recorder.Client.Get(ctx, req.NamespacedName, &release); client.IgnoreNotFound(err) != nil {
 		return reconcile.Result{}, err
-	} else if err != nil || release.Status.Settled() {
+	}
+	if release.UID == "" || release.Status.Settled() {
 		r.starts.Forget(req.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	before := release.DeepCopy()
-	if err := r.recorder.Record(ctx, outcome.Report{
+	return reconcile.Result{}, r.recorder.Record(ctx, outcome.Report{
 		Before: before, Object: &release, Progress: &release.Status.Progress,
 		Reason: "Healthy", Message: "passed its health check", Err: r.start(ctx, release.DeepCopy()),
-	}); err != nil || !release.Status.Settled() {
-		return reconcile.Result{}, err
-	}
-	r.starts.Forget(req.NamespacedName)
-	return reconcile.Result{}, nil
+	})
 }
 
 func (r *Reconciler) start(ctx context.Context, release *v1.Release) error {

@@ -86,7 +86,7 @@ func (a *app) build(ctx context.Context, job engine.Job, log io.Writer) (engine.
 	defer workspace.Close()
 	result, err := build.Run(ctx, build.Job{
 		Plan: plan, Toolchain: inputs.Toolchain, Installation: installation,
-		Workspace: workspace.Name(), Cache: a.path("cache"),
+		Workspace: workspace.Name(), Cache: a.path("cache"), Source: snapshot.Index(),
 		Env: job.Secrets.Over(inputs.Config.Build.Env),
 		Run: e.Run, Log: log,
 	})
