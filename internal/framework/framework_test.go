@@ -184,7 +184,7 @@ func TestRefusals(t *testing.T) {
 			files:  server.with("package-lock.json", "").with("yarn.lock", ""),
 			reason: fault.Invalid, says: []string{"package-lock.json and yarn.lock"},
 		},
-		"foreign lockfile": {files: server.with("pnpm-lock.yaml", ""), reason: fault.Invalid, says: []string{"pnpm-lock.yaml"}},
+		"broken workspace": {files: server.with("pnpm-workspace.yaml", "a: ["), reason: fault.Invalid, says: []string{"pnpm-workspace.yaml"}},
 		"unknown Node":     {files: server.with(".nvmrc", "lts/tin"), reason: fault.Invalid, says: []string{".nvmrc", "lts/tin"}},
 		"broken go.mod":    {files: files{"go.mod": "module a\ngo x y", "a.go": mainPackage}, reason: fault.Invalid, says: []string{"go.mod:2"}},
 		"several programs": {

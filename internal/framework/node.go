@@ -3,8 +3,6 @@ package framework
 import (
 	"path"
 	"path/filepath"
-	"regexp"
-	"strings"
 
 	"davit.dev/davit/internal/fault"
 )
@@ -18,13 +16,19 @@ func node() builder {
 			if _, reason := a.nodeStart(); reason != "" {
 				return reason
 			}
-			if a.has("package.json") && static().detect(a) == "" {
-				return "found " + a.path("package.json")
+			if file := a.first("package.json", pnpmWorkspaceFile); file != "" && static().detect(a) == "" {
+				return "found " + a.path(file)
 			}
 			return ""
 		},
 		plan: func(a *app) (*Plan, error) {
 			start, _ := a.nodeStart()
+			if !a.hasRunCommand() && (start == nil || delegation.MatchString(start.String())) {
+				// nodePlan reports a project that cannot be read.
+				if proj, err := a.project(); err == nil && proj.dir == a.dir && len(proj.members) > 0 {
+					return nil, proj.notAnApp()
+				}
+			}
 			p, err := a.nodePlan(nodeServer(start))
 			if err == nil && start == nil && !a.hasRunCommand() {
 				return nil, fault.Errorf(NoStartCommand,
@@ -47,7 +51,9 @@ func nodeServer(start Command) Output {
 }
 
 // NodeOmit returns the patterns for what is left out of a Node package that ships as source.
-func NodeOmit() []string { return []string{"**/node_modules", "**/.git", "**/.npmrc"} }
+func NodeOmit() []string {
+	return []string{"**/node_modules", "**/.git", "**/.npmrc", "**/.yarnrc", "**/.yarnrc.yml", "**/.yarn", "**/.pnp.*"}
+}
 
 // nodeStart returns the command that starts the app and where it came from, if there is one.
 func (a *app) nodeStart() (Command, string) {
@@ -68,22 +74,4 @@ func (a *app) nodeStart() (Command, string) {
 		return nil, ""
 	}
 	return Command{"node", entry}, "found " + a.path(entry)
-}
-
-// plainNode matches a script that runs Node and means the same with no shell.
-var plainNode = regexp.MustCompile(`^node([ \t]+[\w@%+=:,./-]+)+$`)
-
-// startScript returns what "npm start" would run, or nil. Leaving npm out saves its start-up time
-// and memory, and lets signals reach the app.
-func (a *app) startScript() Command {
-	script := strings.TrimSpace(a.pkg.Scripts.Start)
-	switch prestart := strings.TrimSpace(a.pkg.Scripts.Prestart); {
-	case script == "":
-		return nil
-	case prestart != "":
-		return shell("(" + prestart + "\n) || exit\n" + script)
-	case plainNode.MatchString(script):
-		return strings.Fields(script)
-	}
-	return shell(script)
 }

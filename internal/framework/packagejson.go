@@ -5,31 +5,61 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
+	"maps"
 	"slices"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/text"
 )
 
 type packageJSON struct {
+	Name           string `json:"name"`
 	Main           string `json:"main"`
 	PackageManager string `json:"packageManager"`
 	Scripts        struct {
-		Build    string `json:"build"`
-		Prestart string `json:"prestart"`
-		Start    string `json:"start"`
+		Build string `json:"build"`
+		Start string `json:"start"`
 	} `json:"scripts"`
 	Engines struct {
 		Node string `json:"node"`
+		PNPM string `json:"pnpm"`
+		Yarn string `json:"yarn"`
 	} `json:"engines"`
+	DevEngines struct {
+		PackageManager devEngines `json:"packageManager"`
+	} `json:"devEngines"`
 	Dependencies         map[string]string `json:"dependencies"`
 	DevDependencies      map[string]string `json:"devDependencies"`
 	OptionalDependencies map[string]string `json:"optionalDependencies"`
 	Workspaces           workspaces        `json:"workspaces"`
+
+	// loose holds the objects in which only some values are strings.
+	loose struct {
+		Scripts, Overrides, Resolutions map[string]string
+		PNPM                            struct{ Overrides map[string]string }
+	}
+}
+
+// script returns the text of a script, or "".
+func (p packageJSON) script(name string) string { return strings.TrimSpace(p.loose.Scripts[name]) }
+
+// requirements returns the version of each package that an install fetches for this one.
+func (p packageJSON) requirements() map[string]string {
+	all := map[string]string{}
+	for _, some := range []map[string]string{p.DevDependencies, p.Dependencies, p.OptionalDependencies} {
+		maps.Copy(all, some)
+	}
+	return all
+}
+
+// overrides returns the versions that replace those which other packages ask for.
+func (p packageJSON) overrides() []string {
+	var versions []string
+	for _, some := range []map[string]string{p.loose.Overrides, p.loose.Resolutions, p.loose.PNPM.Overrides} {
+		versions = slices.AppendSeq(versions, maps.Values(some))
+	}
+	return versions
 }
 
 func readPackageJSON(fsys fs.FS, name string) (packageJSON, error) {
@@ -47,6 +77,7 @@ func readPackageJSON(fsys fs.FS, name string) (packageJSON, error) {
 		what := strings.TrimSuffix(name+": "+e.Field, ": ")
 		return packageJSON{}, fault.Errorf(fault.Invalid, "%s cannot be a JSON %s; correct it", what, e.Value)
 	}
+	_ = json.Unmarshal([]byte(s), &pkg.loose) // It skips a value of another type, and reads on.
 	return pkg, err
 }
 
@@ -69,40 +100,4 @@ func dependsOn(names ...string) func(*app) string {
 		}
 		return ""
 	}
-}
-
-// workspaces are the patterns that match a workspace's members.
-type workspaces []string
-
-// UnmarshalJSON accepts a list, or an object that holds the list as "packages".
-func (w *workspaces) UnmarshalJSON(data []byte) error {
-	if data[0] == '{' {
-		return json.Unmarshal(data, &struct{ Packages *[]string }{(*[]string)(w)})
-	}
-	return json.Unmarshal(data, (*[]string)(w))
-}
-
-func (w workspaces) include(dir string) bool {
-	for _, pattern := range slices.Backward(w) {
-		pattern, negated := strings.CutPrefix(pattern, "!")
-		if doublestar.MatchUnvalidated(path.Clean(pattern), dir) {
-			return !negated
-		}
-	}
-	return false
-}
-
-// project returns the directory that dependencies are installed from, and its package.json: the
-// root of the app's workspace, or else the app's own.
-func (a *app) project() (string, packageJSON, error) {
-	for dir := range Upward(path.Dir(a.dir)) {
-		pkg, err := readPackageJSON(a.fsys, path.Join(dir, "package.json"))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return "", pkg, err
-		}
-		if pkg.Workspaces.include(strings.TrimPrefix(a.dir, dir+"/")) {
-			return dir, pkg, nil
-		}
-	}
-	return a.dir, a.pkg, nil
 }

@@ -3,6 +3,7 @@ package framework
 import (
 	"cmp"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,98 +13,110 @@ import (
 type packageManager struct {
 	name      string
 	lockfiles []string
-	// install and installLocked include development dependencies whatever NODE_ENV says. They are
-	// unset for a package manager that is recognized only so that its lockfile is not ignored.
-	install, installLocked Command
+	// settings is a file that only this manager reads.
+	settings string
 }
 
-// packageManagers lists the default first.
 func packageManagers() []packageManager {
 	return []packageManager{
-		{
-			name:          "npm",
-			lockfiles:     []string{"npm-shrinkwrap.json", "package-lock.json"},
-			install:       Command{"npm", "install", "--include=dev"},
-			installLocked: Command{"npm", "ci", "--include=dev"},
-		},
-		{name: "pnpm", lockfiles: []string{"pnpm-lock.yaml"}},
-		{name: "yarn", lockfiles: []string{"yarn.lock"}},
-		{name: "bun", lockfiles: []string{"bun.lock", "bun.lockb"}},
+		{name: "npm", lockfiles: []string{"npm-shrinkwrap.json", "package-lock.json"}},
+		{name: "pnpm", lockfiles: []string{"pnpm-lock.yaml"}, settings: pnpmWorkspaceFile},
+		{name: "yarn", lockfiles: []string{"yarn.lock"}, settings: ".yarnrc.yml"},
+		{name: "bun", lockfiles: []string{"bun.lock", "bun.lockb"}, settings: "bunfig.toml"},
 	}
 }
 
-// lockfile returns the path of the package manager's lockfile in dir, or "".
-func (m packageManager) lockfile(a *app, dir string) string {
-	for _, name := range m.lockfiles {
-		if file := path.Join(dir, name); isFile(a.fsys, file) {
-			return file
-		}
-	}
-	return ""
-}
-
-// packageManager returns the one that the project in dir names, or else whose lockfile it has.
-func (a *app) packageManager(dir string, pkg packageJSON) (packageManager, error) {
+func managerNamed(name string) (packageManager, bool) {
 	all := packageManagers()
-	manifest := path.Join(dir, "package.json")
-	name, _, _ := strings.Cut(strings.TrimSpace(pkg.PackageManager), "@")
-	evidence := "packageManager in " + manifest
-	if name == "" {
-		var lockfiles []string
-		for _, m := range all {
-			if file := m.lockfile(a, dir); file != "" {
-				name, evidence, lockfiles = m.name, file, append(lockfiles, file)
-			}
-		}
-		if len(lockfiles) > 1 {
-			return packageManager{}, fault.Errorf(fault.Invalid, "%s belong to different package managers; keep one, or set packageManager in %s",
-				strings.Join(lockfiles, " and "), manifest)
-		}
+	if i := slices.IndexFunc(all, func(m packageManager) bool { return m.name == name }); i >= 0 {
+		return all[i], true
 	}
-	name = cmp.Or(name, all[0].name)
-	i := slices.IndexFunc(all, func(m packageManager) bool { return m.name == name })
-	if i < 0 || all[i].install == nil {
-		return packageManager{}, fault.Errorf(fault.Invalid, "%s calls for %.40q, which Davit cannot install with; remove it and run npm install", evidence, name)
-	}
-	return all[i], nil
+	return packageManager{}, false
 }
 
-// nodePlan returns a plan that installs the app's dependencies and runs its build script.
-func (a *app) nodePlan(outputs ...Output) (*Plan, error) {
-	if a.pkgErr != nil {
-		return nil, a.pkgErr
-	}
-	dir, project, err := a.project()
-	if err != nil {
-		return nil, err
-	}
-	version, err := a.nodeVersion(project)
-	if err != nil {
-		return nil, err
-	}
-	p := &Plan{Runtime: RuntimeNode, RuntimeVersion: version, Outputs: outputs}
-	if !a.has("package.json") {
-		return p, nil
-	}
-	p.Manifests = slices.Compact([]string{path.Join(dir, "package.json"), a.path("package.json")})
+var runsBun = regexp.MustCompile(`(^|[\s;&|(])bunx?\s`)
 
-	needsInstall := len(project.Dependencies)+len(project.DevDependencies)+len(project.OptionalDependencies)+len(project.Workspaces) > 0
-	if !needsInstall && a.pkg.Scripts.Build == "" {
-		return p, nil
+// defaultManager is for a project that names none. An app that runs on Bun may have no npm.
+func (a *app) defaultManager() string {
+	if a.cfg.Framework == "bun" || runsBun.MatchString(a.startScript().String()) || a.dependency("@types/bun", "bun-types") != "" {
+		return "bun"
 	}
-	m, err := a.packageManager(dir, project)
+	return "npm"
+}
+
+// packageManager returns the one that the project names, or else whose files it has.
+func (p project) packageManager(fallback string) (packageManager, Manager, error) {
+	name, release, err := p.pin()
+	if err == nil && name == "" {
+		name, err = p.managerOfFiles()
+	}
 	if err != nil {
-		return nil, err
+		return packageManager{}, release, err
 	}
-	p.PackageManager = m.name
-	if needsInstall {
-		p.Install, p.InstallDir = m.install, dir
-		if m.lockfile(a, dir) != "" {
-			p.Install = m.installLocked
+	m, ok := managerNamed(cmp.Or(name, fallback))
+	if !ok {
+		return m, release, fault.Errorf(fault.Invalid, "%s calls for the package manager %.40q, which Davit cannot install with; use npm, pnpm, yarn or bun",
+			p.path("package.json"), name)
+	}
+	switch m.name {
+	case "pnpm":
+		release, err = p.pnpmRelease(release)
+	case "yarn":
+		release, err = p.yarnRelease(release)
+	}
+	return m, release, err
+}
+
+func (p project) managerOfFiles() (string, error) {
+	var locked, configured string
+	var lockfiles []string
+	for _, m := range packageManagers() {
+		if file := p.first(m.lockfiles...); file != "" {
+			locked, lockfiles = m.name, append(lockfiles, file)
+		}
+		if configured == "" && p.first(m.settings) != "" {
+			configured = m.name
 		}
 	}
-	if a.pkg.Scripts.Build != "" {
-		p.Build = Command{m.name, "run", "build"}
+	if len(lockfiles) > 1 {
+		return "", fault.Errorf(fault.Invalid, "%s belong to different package managers; keep one, or set packageManager in %s",
+			strings.Join(lockfiles, " and "), p.path("package.json"))
 	}
-	return p, nil
+	return cmp.Or(locked, configured), nil
+}
+
+// installCommand includes development dependencies whatever NODE_ENV says, and keeps to a lockfile.
+// With none it says so, because some managers take CI=true to mean that there must be one.
+func (p project) installCommand(d Dependencies) Command {
+	either := func(locked, unlocked string) Command {
+		if d.Lockfile != "" {
+			return strings.Fields(locked)
+		}
+		return strings.Fields(unlocked)
+	}
+	switch {
+	case d.PackageManager == "pnpm":
+		command := either("pnpm install --frozen-lockfile --prod=false", "pnpm install --no-frozen-lockfile --prod=false")
+		if p.insideOtherWorkspace() {
+			command = append(command, "--ignore-workspace")
+		}
+		return command
+	case d.Manager.Berry:
+		return either("yarn install --immutable", "yarn install")
+	case d.PackageManager == "yarn":
+		return either("yarn install --frozen-lockfile --production=false", "yarn install --production=false")
+	case d.PackageManager == "bun":
+		return either("bun install --frozen-lockfile", "bun install")
+	}
+	return either("npm ci --include=dev", "npm install --include=dev")
+}
+
+// insideOtherWorkspace reports whether pnpm would install a workspace above the project instead.
+func (p project) insideOtherWorkspace() bool {
+	for dir := range Upward(p.dir) {
+		if isFile(p.fsys, path.Join(dir, pnpmWorkspaceFile)) {
+			return dir != p.dir
+		}
+	}
+	return false
 }
