@@ -20,8 +20,9 @@ const probeTimeout = 30 * time.Second
 // A probe is what a program said of itself. It holds while neither the file that was asked nor
 // the one that answered has changed.
 type probe struct {
-	version         *semver.Version
+	release
 	program         string
+	installation    Installation
 	asked, answered fs.FileInfo
 }
 
@@ -36,6 +37,7 @@ func (c *Catalog) probe(ctx context.Context, rt runtime, path string) (probe, er
 	if err != nil {
 		return probe{}, err
 	}
+	p.installation = Installation{Bin: filepath.Dir(p.program), Root: c.root(p.program)}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.probes[path] = p
@@ -47,8 +49,8 @@ func unchanged(path string, was fs.FileInfo) bool {
 	return err == nil && os.SameFile(now, was) && now.Size() == was.Size() && now.ModTime().Equal(was.ModTime())
 }
 
-// versionPattern matches "v24.16.0", "go1.26.8" and "go1.27rc1".
-var versionPattern = regexp.MustCompile(`(\d+\.\d+(?:\.\d+)?)-?((?:rc|beta|nightly)[\w.]*)?`)
+// versionPattern matches "v24.16.0", "25", "go1.26.8" and "go1.27rc1".
+var versionPattern = regexp.MustCompile(`(\d+(?:\.\d+){0,2})-?((?:rc|beta|nightly)[\w.]*)?`)
 
 func ask(ctx context.Context, rt runtime, path string) (probe, error) {
 	asked, err := os.Stat(path)
@@ -59,17 +61,18 @@ func ask(ctx context.Context, rt runtime, path string) (probe, error) {
 	defer cancel()
 	cmd := exec.CommandContext(ctx, path, rt.args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = "/", append(os.Environ(), rt.env...), time.Second
-	out, err := cmd.Output()
-	if err != nil {
+	var stdout, stderr strings.Builder
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); err != nil {
 		return probe{}, err
 	}
 
-	said, place, _ := strings.Cut(strings.TrimSpace(string(out)), "\n")
+	said, program := rt.read(stdout.String(), stderr.String())
 	m := versionPattern.FindStringSubmatch(said)
-	if m == nil || !filepath.IsAbs(place) {
+	if m == nil || !filepath.IsAbs(program) {
 		return probe{}, fmt.Errorf("%s did not print its version and place", path)
 	}
-	p := probe{program: filepath.Join(place, rt.program), asked: asked}
+	p := probe{release: release{lts: strings.HasSuffix(said, " lts")}, program: program, asked: asked}
 	if p.version, err = semver.NewVersion(strings.TrimSuffix(m[1]+"-"+m[2], "-")); err != nil {
 		return probe{}, err
 	}
