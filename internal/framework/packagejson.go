@@ -18,8 +18,9 @@ type packageJSON struct {
 	Main           string `json:"main"`
 	PackageManager string `json:"packageManager"`
 	Scripts        struct {
-		Build string `json:"build"`
-		Start string `json:"start"`
+		Build    string `json:"build"`
+		Prestart string `json:"prestart"`
+		Start    string `json:"start"`
 	} `json:"scripts"`
 	Engines struct {
 		Node string `json:"node"`
