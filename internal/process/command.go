@@ -24,13 +24,11 @@ type Command struct {
 	Env []string
 	// Output receives standard output and standard error, in the order written. Nil discards them.
 	Output io.Writer
+	// Box confines the tree. All that is in it ends with the tree. Nil leaves the tree unconfined.
+	Box Box
 }
 
 func (c Command) start(marker string) (*os.Process, *output, error) {
-	program, err := c.program()
-	if err != nil {
-		return nil, nil, err
-	}
 	null, err := os.Open(os.DevNull)
 	if err != nil {
 		return nil, nil, c.explain(err)
@@ -41,15 +39,33 @@ func (c Command) start(marker string) (*os.Process, *output, error) {
 		return nil, nil, c.explain(err)
 	}
 	defer w.Close()
-	first, err := fork(program, c.Args, &os.ProcAttr{
-		Dir:   c.Dir,
-		Env:   c.environment(marker),
-		Files: []*os.File{null, w, w},
-		Sys:   &syscall.SysProcAttr{Setsid: true},
+
+	var program string
+	var first *os.Process
+	err = c.box().Enter(func() (err error) {
+		program, err = c.program()
+		return err
+	}, func(sys *syscall.SysProcAttr) (err error) {
+		// Opening /dev/stdout takes permission on the pipe itself.
+		if user := sys.Credential; user != nil {
+			if err := w.Chown(int(user.Uid), int(user.Gid)); err != nil {
+				return c.explain(err)
+			}
+		}
+		sys.Setsid = true
+		attr := &os.ProcAttr{Dir: c.Dir, Env: c.environment(marker), Files: []*os.File{null, w, w}, Sys: sys}
+		if first, err = fork(program, c.Args, attr); err != nil {
+			return c.explain(err)
+		}
+		return nil
 	})
 	if err != nil {
+		if first != nil { // the box failed after the fork
+			_, _ = first.Kill(), c.box().Kill()
+			_ = reap(first)
+		}
 		r.Close()
-		return nil, nil, c.explain(err)
+		return nil, nil, err
 	}
 	return first, copyOutput(cmp.Or(c.Output, io.Discard), r), nil
 }
@@ -72,18 +88,25 @@ func (c Command) program() (string, error) {
 		return "", fault.Errorf(fault.Invalid, "the command is empty; name a program to run")
 	}
 	dir, name := cmp.Or(c.Dir, "."), c.Args[0]
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+	if _, err := os.Stat(dir + "/."); errors.Is(err, os.ErrPermission) {
+		return "", fault.Errorf(fault.Forbidden, "cannot run %q: its user may not enter %s; check the working directory and its permissions", name, dir)
+	} else if err != nil {
 		return "", fault.Errorf(fault.NotFound, "cannot run %q: there is no directory %s; check the working directory", name, dir)
 	}
 	stat := func(path string) (os.FileInfo, error) {
 		if !strings.HasPrefix(path, "/") {
 			path = dir + "/" + path
 		}
+		if c.Box != nil {
+			return statReadable(path)
+		}
 		return os.Stat(path)
 	}
 	if strings.Contains(name, "/") {
 		if _, err := stat(name); errors.Is(err, os.ErrNotExist) {
 			return "", fault.Errorf(fault.NotFound, "cannot run %q: there is no such file; check the command", name)
+		} else if c.Box != nil && errors.Is(err, os.ErrPermission) {
+			return "", fault.Errorf(fault.Forbidden, "cannot run %q: the sandbox may not read it; keep it in the app, or install it for all users under /usr or /opt", name)
 		}
 		return name, nil
 	}
@@ -100,6 +123,16 @@ func (c Command) program() (string, error) {
 		}
 	}
 	return "", fault.Errorf(fault.NotFound, "cannot run %q: it is not on PATH; install it, or check the command", name)
+}
+
+// statReadable opens the file, as a sandbox may hide only its contents.
+func statReadable(path string) (os.FileInfo, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.Stat()
 }
 
 // environment keeps one value for each name, as programs disagree on which of two counts.

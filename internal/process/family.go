@@ -17,6 +17,7 @@ const killTimeout = 10 * time.Second
 type family struct {
 	marker string // a prefix of its members' markers
 	first  int    // a tree's first process, kept unreaped; 0 for several trees
+	box    Box
 
 	mu        sync.Mutex
 	sessions  map[int]bool   // sessions that hold members only
@@ -25,11 +26,11 @@ type family struct {
 }
 
 func newFamily(marker string) *family {
-	return &family{marker: marker, sessions: map[int]bool{}}
+	return &family{marker: marker, box: unconfined{}, sessions: map[int]bool{}}
 }
 
-// members returns the living processes that carry the marker, are in a member's own session, or
-// descend from a member.
+// members returns the living processes that carry the marker, are in the box or in a member's own
+// session, or descend from a member.
 func (f *family) members() ([]proc, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -39,11 +40,13 @@ func (f *family) members() ([]proc, error) {
 	self := os.Getpid()
 	first, _ := inspect(f.first) // with no first process, any may be marked
 	var queue []proc
+	all := map[int]proc{}
 	followers := map[int][]proc{}
 	err := eachProcess(func(p proc) {
 		if p.pid == self {
 			return
 		}
+		all[p.pid] = p
 		followers[p.parent] = append(followers[p.parent], p)
 		followers[p.session] = append(followers[p.session], p)
 		if f.claims(p, first.started) {
@@ -52,6 +55,11 @@ func (f *family) members() ([]proc, error) {
 	})
 	if err != nil {
 		return nil, fmt.Errorf("list processes: %w", err)
+	}
+	for _, pid := range f.box.Members() {
+		if p, ok := all[pid]; ok {
+			queue = append(queue, p)
+		}
 	}
 
 	// A session is dropped once it is empty, as its ID may then be reused.

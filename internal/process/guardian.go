@@ -1,7 +1,8 @@
 // Package process runs whole process trees that never outlive the server, even if it is killed.
 //
 // A tree is a first process, in a session of its own, and all that descends from it. Descendants
-// that leave the session are found by their parents, and by a marker in their environment.
+// that leave the session are found by their parents, by a marker in their environment, and by
+// their [Box].
 //
 // One guardian, a second copy of the running program, waits on a pipe from the server and ends the
 // trees when the pipe closes. Importing this package is all that a program does to serve as one.
@@ -152,7 +153,7 @@ func (g *Guardian) Start(cmd Command) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := newTree(first, marker)
+	t := newTree(first, marker, cmd.box())
 	err = g.adopt(t)
 	go t.watch(output, func() { g.forget(t) })
 	if err != nil {

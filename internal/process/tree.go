@@ -26,7 +26,7 @@ type Tree struct {
 	frozen   *frozen // nil unless frozen
 }
 
-func newTree(first *os.Process, marker string) *Tree {
+func newTree(first *os.Process, marker string, box Box) *Tree {
 	t := &Tree{
 		first:   first,
 		pid:     first.Pid,
@@ -34,7 +34,7 @@ func newTree(first *os.Process, marker string) *Tree {
 		overdue: make(chan struct{}),
 		done:    make(chan struct{}),
 	}
-	t.family.first = t.pid
+	t.family.first, t.family.box = t.pid, box
 	t.expire = sync.OnceFunc(func() { close(t.overdue) })
 	return t
 }
@@ -96,7 +96,9 @@ func (t *Tree) watch(out *output, forget func()) {
 	_ = t.thaw() // frees the handles
 	t.mu.Unlock()
 
-	if !graceful || !t.family.await(t.overdue) {
+	ended := graceful && t.family.await(t.overdue)
+	_ = t.family.box.Kill() // it reaches even a process that forks faster than it can be found
+	if !ended {
 		// The guardian tries again for any marked process that cannot be killed now.
 		_ = t.family.kill()
 	}
