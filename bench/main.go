@@ -19,6 +19,7 @@ import (
 
 var benchmarks = map[string]func(*bench) error{
 	"startup": startup,
+	"deploy":  deploy,
 }
 
 // bench is the surroundings of one benchmark.

@@ -46,6 +46,10 @@ func atMost[T quantity](limit T) goal {
 	return goal{"at most " + limit.String(), func(figure, _ float64) bool { return figure <= float64(limit) }}
 }
 
+func within(times float64) goal {
+	return goal{fmt.Sprintf("at most %g times", times), func(_, ratio float64) bool { return ratio <= times }}
+}
+
 // report prints a row of the table.
 func report[T quantity](measure string, figure T, against string, reference T, g goal) {
 	ratio, verdict := float64(figure)/float64(reference), ""
@@ -54,5 +58,5 @@ func report[T quantity](measure string, figure T, against string, reference T, g
 			verdict = "met"
 		}
 	}
-	fmt.Printf("| %s | %s | %s, %s | %.2f | %s | %s |\n", measure, figure, reference, against, ratio, g.text, verdict)
+	fmt.Printf("| %s | %s | %s, %s | %.3g | %s | %s |\n", measure, figure, reference, against, ratio, g.text, verdict)
 }

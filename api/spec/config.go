@@ -77,6 +77,10 @@ type Run struct {
 	// again how long it has to exit after SIGTERM. The default is 30s.
 	// +optional
 	StopTimeout Duration `json:"stopTimeout,omitempty"`
+
+	// Resources bounds each instance.
+	// +optional
+	Resources Resources `json:"resources,omitzero"`
 }
 
 // Serving says where an app answers and when it sleeps.

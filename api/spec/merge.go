@@ -40,6 +40,10 @@ func (r Run) Over(base Run) Run {
 		HealthPath:   cmp.Or(r.HealthPath, base.HealthPath),
 		StartTimeout: cmp.Or(r.StartTimeout, base.StartTimeout),
 		StopTimeout:  cmp.Or(r.StopTimeout, base.StopTimeout),
+		Resources: Resources{
+			Memory: cmp.Or(r.Resources.Memory, base.Resources.Memory),
+			CPU:    cmp.Or(r.Resources.CPU, base.Resources.CPU),
+		},
 	}
 }
 

@@ -36,6 +36,8 @@ func (c Config) Validate() error {
 		field("run.healthPath", unless(healthPath.MatchString(c.Run.HealthPath), "this is not a path; write it as /healthz")),
 		field("run.startTimeout", c.Run.StartTimeout.Validate()),
 		field("run.stopTimeout", c.Run.StopTimeout.Validate()),
+		field("run.resources.memory", c.Run.Resources.Memory.Validate()),
+		field("run.resources.cpu", c.Run.Resources.CPU.Validate()),
 		c.Serving.validate(),
 	)
 }

@@ -19,8 +19,8 @@ import (
 // +kubebuilder:printcolumn:name="Release",type=string,JSONPath=`.status.release`
 // +kubebuilder:printcolumn:name="URL",type=string,JSONPath=`.status.url`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]+(-[a-z0-9]+)*$') && size(self.metadata.name) <= 40",message="an App's name is part of its host name; use up to 40 lower-case letters, digits and single dashes"
-// +kubebuilder:validation:XValidation:rule="self.metadata.name != 'davit'",message="the name davit is reserved; choose another"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.matches('^[a-z0-9]+(-[a-z0-9]+)*$') && size(self.metadata.name) <= 40",message="an App's name is part of its host name; use up to 40 lower-case letters, digits and single dashes",fieldPath=".metadata"
+// +kubebuilder:validation:XValidation:rule="self.metadata.name != 'davit'",message="the name davit is reserved; choose another",fieldPath=".metadata"
 type App struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
@@ -29,6 +29,15 @@ type App struct {
 	// +kubebuilder:default={}
 	// +optional
 	Status AppStatus `json:"status,omitzero"`
+}
+
+// ExactSource returns the App's source with a git ref replaced by the commit last fetched.
+func (a *App) ExactSource() Source {
+	source := *a.Spec.Source.DeepCopy()
+	if source.Git != nil && a.Status.Source != nil {
+		source.Git.Ref = a.Status.Source.Commit
+	}
+	return source
 }
 
 // AppSpec is everything that is wanted of an app. Its fields beat those of davit.yaml.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
@@ -28,6 +29,31 @@ func NewPacker(root *os.Root, limits Limits) *Packer {
 // Pack writes files, links and whole directories to w as one archive.
 // It leaves out whatever an earlier call has packed.
 func (p *Packer) Pack(ctx context.Context, w io.Writer, paths []string) error {
+	out, err := NewWriter(w)
+	if err != nil {
+		return err
+	}
+	if err := p.take(paths, func(e Entry, dir *os.Root) error { return p.add(ctx, out, e, dir) }); err != nil {
+		return err
+	}
+	return out.Close()
+}
+
+// Skip counts paths as packed, for a caller that has their archive already.
+func (p *Packer) Skip(paths []string) error {
+	return p.take(paths, func(e Entry, _ *os.Root) error { return p.layout.Add(e) })
+}
+
+func (p *Packer) take(paths []string, visit func(Entry, *os.Root) error) error {
+	err := p.walk(paths, visit)
+	for _, name := range paths {
+		p.packed[path.Clean(name)] = true
+	}
+	return err
+}
+
+// walk visits, once each and in order, the entries under paths that have not been packed.
+func (p *Packer) walk(paths []string, visit func(Entry, *os.Root) error) error {
 	var clean []string
 	for _, name := range paths {
 		name, err := Clean(name)
@@ -38,36 +64,33 @@ func (p *Packer) Pack(ctx context.Context, w io.Writer, paths []string) error {
 	}
 	slices.Sort(clean)
 
-	out, err := NewWriter(w)
-	if err != nil {
-		return err
-	}
+	seen := maps.Clone(p.packed)
 	for _, name := range clean {
-		if p.covered(name) {
+		if covered(seen, name) {
 			continue
 		}
 		if _, err := p.root.Lstat(name); err != nil {
 			return fault.Errorf(fault.Invalid, "cannot pack %q (%w); check that it exists, inside the root", name, errors.Unwrap(err))
 		}
 		err := Walk(p.root, name, func(e Entry, dir *os.Root) error {
-			if p.packed[e.Path] {
+			if seen[e.Path] {
 				return fs.SkipDir
 			}
-			return p.add(ctx, out, e, dir)
+			return visit(e, dir)
 		})
 		if err != nil {
 			return err
 		}
-		p.packed[name] = true
+		seen[name] = true
 	}
-	return out.Close()
+	return nil
 }
 
 // Finish checks the links, which may lead from one archive into another.
 func (p *Packer) Finish() error { return p.layout.CheckLinks() }
 
-func (p *Packer) covered(name string) bool {
-	return p.packed[name] || name != "." && p.covered(path.Dir(name))
+func covered(trees map[string]bool, name string) bool {
+	return trees[name] || name != "." && covered(trees, path.Dir(name))
 }
 
 func (p *Packer) add(ctx context.Context, out *Writer, e Entry, dir *os.Root) error {

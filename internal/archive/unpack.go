@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"strings"
 )
 
@@ -38,6 +39,31 @@ func (u *Unpacker) Layout() *Layout { return u.layout }
 // Unpack writes the entries of one archive, and reads r to its end.
 func (u *Unpacker) Unpack(ctx context.Context, r io.Reader) error {
 	return Read(ctx, r, u.layout.limits.streamBytes(), u.Add)
+}
+
+// UnpackEach is [Unpacker.Unpack] that calls each with every entry and where it was written.
+func (u *Unpacker) UnpackEach(ctx context.Context, r io.Reader, each func(e Entry, written string) error) error {
+	return Read(ctx, r, u.layout.limits.streamBytes(), func(e Entry, content io.Reader) error {
+		if err := u.Add(e, content); err != nil {
+			return err
+		}
+		return each(e, filepath.Join(u.root.Name(), e.Path))
+	})
+}
+
+// AddLinked is [Unpacker.Add] that makes a regular file as another name for the one at existing.
+// Nothing else may be writing under the root.
+func (u *Unpacker) AddLinked(e Entry, existing string) error {
+	if !e.Kind.Regular() {
+		return u.Add(e, nil)
+	}
+	if err := u.layout.Add(e); err != nil {
+		return err
+	}
+	if _, err := u.enter(path.Dir(e.Path)); err != nil {
+		return err
+	}
+	return os.Link(existing, filepath.Join(u.root.Name(), e.Path))
 }
 
 // Add writes one entry. Links wait for [Unpacker.Finish], so that a bad one never reaches the disk.

@@ -32,6 +32,8 @@ type Config struct {
 	Dir string `json:"dir"`
 	// Start is the program and its arguments. It is nil for a static site.
 	Start []string `json:"start,omitempty"`
+	// Release is run once before a Release first gets traffic. It is nil if there is none.
+	Release []string `json:"release,omitempty"`
 	// Env holds defaults, such as NODE_ENV, that the app's own variables override.
 	Env map[string]string `json:"env,omitempty"`
 	// Static is nil if there are no files to serve as they are.

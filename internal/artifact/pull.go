@@ -17,25 +17,20 @@ import (
 	"davit.dev/davit/internal/fault"
 )
 
-// pull writes an artifact's files under root, and says how many there are.
-func (r Repository) pull(ctx context.Context, digest string, root *os.Root) (cfg Config, files int, err error) {
+// pull writes an artifact's files under root.
+func (r Repository) pull(ctx context.Context, digest string, root *os.Root) (cfg Config, err error) {
 	defer func() {
 		if e, ok := errors.AsType[*transport.Error](err); ok && e.StatusCode == http.StatusNotFound {
 			err = fault.Errorf(fault.NotFound, "all or part of it is not in the repository %s; deploy with --rebuild", r.Name)
 		}
 	}()
-	repo, options, err := r.remote()
+	d, err := r.download()
 	if err != nil {
-		return cfg, 0, err
+		return cfg, err
 	}
-	puller, err := remote.NewPuller(options...)
-	if err != nil {
-		return cfg, 0, err
-	}
-	d := download{puller, repo}
 	manifest, err := d.manifest(ctx, digest)
 	if err != nil {
-		return cfg, 0, err
+		return cfg, err
 	}
 	err = d.blob(ctx, manifest.Config, func(blob io.Reader) error {
 		data, err := io.ReadAll(io.LimitReader(blob, MaxConfigBytes+1))
@@ -45,22 +40,36 @@ func (r Repository) pull(ctx context.Context, digest string, root *os.Root) (cfg
 		return err
 	})
 	if err != nil {
-		return cfg, 0, err
+		return cfg, err
 	}
 
 	unpacker := archive.NewUnpacker(root, archive.Limits{Files: MaxFiles, Bytes: MaxBytes})
 	defer unpacker.Close()
 	for _, layer := range manifest.Layers {
-		if err := d.blob(ctx, layer, func(blob io.Reader) error { return unpacker.Unpack(ctx, blob) }); err != nil {
-			return cfg, 0, err
+		if r.Shared != "" && layer.Annotations[titleAnnotation] == DependenciesLayer {
+			err = r.unpackDependencies(ctx, d, layer, unpacker)
+		} else {
+			err = d.blob(ctx, layer, func(blob io.Reader) error { return unpacker.Unpack(ctx, blob) })
+		}
+		if err != nil {
+			return cfg, err
 		}
 	}
-	return cfg, unpacker.Layout().Files(), unpacker.Finish()
+	return cfg, unpacker.Finish()
 }
 
 type download struct {
 	puller *remote.Puller
 	repo   name.Repository
+}
+
+func (r Repository) download() (download, error) {
+	repo, options, err := r.remote()
+	if err != nil {
+		return download{}, err
+	}
+	puller, err := remote.NewPuller(options...)
+	return download{puller, repo}, err
 }
 
 func (d download) manifest(ctx context.Context, digest string) (*v1.Manifest, error) {

@@ -59,7 +59,7 @@ func (r Repository) Push(ctx context.Context, tag string, root *os.Root, cfg Con
 	if err := os.Remove(spool.Name()); err != nil {
 		return "", 0, err
 	}
-	packed, err := pack(ctx, root, layers, spool)
+	packed, err := r.pack(ctx, root, layers, spool)
 	if err != nil {
 		return "", 0, fmt.Errorf("pack the artifact: %w", err)
 	}
@@ -73,11 +73,14 @@ func (r Repository) Push(ctx context.Context, tag string, root *os.Root, cfg Con
 	blobs := []v1.Layer{static.NewLayer(config, configMediaType)}
 	size = manifest.Config.Size
 	for _, p := range packed {
+		if manifest.Layers, size = append(manifest.Layers, p.desc), size+p.desc.Size; p.spool == nil {
+			continue
+		}
 		blob, err := partial.CompressedToLayer(p)
 		if err != nil {
 			return "", 0, err
 		}
-		blobs, manifest.Layers, size = append(blobs, blob), append(manifest.Layers, p.desc), size+p.desc.Size
+		blobs = append(blobs, blob)
 	}
 	raw, err := json.Marshal(manifest)
 	if err != nil {
@@ -89,31 +92,41 @@ func (r Repository) Push(ctx context.Context, tag string, root *os.Root, cfg Con
 	return hashOf(raw).String(), size, nil
 }
 
-func pack(ctx context.Context, root *os.Root, layers []Layer, spool *os.File) ([]packedLayer, error) {
+func (r Repository) pack(ctx context.Context, root *os.Root, layers []Layer, spool *os.File) ([]packedLayer, error) {
 	if len(layers) > MaxLayers {
 		return nil, errTooManyLayers()
 	}
 	packer := archive.NewPacker(root, archive.Limits{Files: MaxFiles, Bytes: MaxBytes})
-	var packed []packedLayer
-	var start int64
-	for _, layer := range layers {
-		sum := sha256.New()
-		if err := packer.Pack(ctx, io.MultiWriter(spool, sum), layer.Paths); err != nil {
+	packed := make([]packedLayer, len(layers))
+	for i, layer := range layers {
+		pack := packLayer
+		if r.Shared != "" && layer.Name == DependenciesLayer {
+			pack = r.packDependencies
+		}
+		var err error
+		if packed[i], err = pack(ctx, packer, layer, spool); err != nil {
 			return nil, err
 		}
-		end, err := spool.Seek(0, io.SeekCurrent)
-		if err != nil {
-			return nil, err
-		}
-		packed = append(packed, packedLayer{spool, start, v1.Descriptor{
-			MediaType:   types.OCILayerZStd,
-			Size:        end - start,
-			Digest:      v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(sum.Sum(nil))},
-			Annotations: map[string]string{titleAnnotation: layer.Name},
-		}})
-		start = end
 	}
 	return packed, packer.Finish()
+}
+
+func packLayer(ctx context.Context, packer *archive.Packer, layer Layer, spool *os.File) (packedLayer, error) {
+	start, err := spool.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return packedLayer{}, err
+	}
+	sum := sha256.New()
+	if err := packer.Pack(ctx, io.MultiWriter(spool, sum), layer.Paths); err != nil {
+		return packedLayer{}, err
+	}
+	end, err := spool.Seek(0, io.SeekCurrent)
+	return packedLayer{spool, start, v1.Descriptor{
+		MediaType:   types.OCILayerZStd,
+		Size:        end - start,
+		Digest:      v1.Hash{Algorithm: "sha256", Hex: hex.EncodeToString(sum.Sum(nil))},
+		Annotations: map[string]string{titleAnnotation: layer.Name},
+	}}, err
 }
 
 func errTooManyLayers() error {
@@ -143,7 +156,7 @@ func hashOf(data []byte) v1.Hash {
 
 // packedLayer is a stretch of the spool file, as a [partial.CompressedLayer].
 type packedLayer struct {
-	spool *os.File
+	spool *os.File // nil if the registry has the layer
 	start int64
 	desc  v1.Descriptor
 }

@@ -17,6 +17,10 @@ type Repository struct {
 	Host string
 	// Transport carries the requests, with any credentials. Nil means the default transport.
 	Transport http.RoundTripper
+	// Shared is a private directory in which to remember the last [DependenciesLayer], or "".
+	// It must be on the file system that artifacts are unpacked to, and have one user at a time
+	// for pushing and one for unpacking.
+	Shared string
 }
 
 func (r Repository) remote() (name.Repository, []remote.Option, error) {

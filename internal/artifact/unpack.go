@@ -2,13 +2,11 @@ package artifact
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
@@ -19,27 +17,21 @@ import (
 // One that a killed process left is taken over by the next Unpack of that destination.
 const PartialSuffix = ".partial"
 
-const recordName = "config.json"
-
-// record lies beside an unpacked artifact's files, and vouches that they are whole.
-type record struct {
-	Digest string `json:"digest"`
-	Config Config `json:"config"`
-}
-
 // Root returns where the files are of the artifact that was unpacked in dir.
 func Root(dir string) string { return filepath.Join(dir, "root") }
 
 // Unpack makes dir hold the artifact with the given digest, which it verifies. dir appears whole
-// or not at all, even across a power loss. If it is already there, the registry is not asked.
+// or not at all. If it was unpacked since the machine started, the registry is not asked.
 // Callers that ask for the same dir at once share the work.
 func (r Repository) Unpack(ctx context.Context, digest, dir string) (Config, error) {
 	if _, err := v1.NewHash(digest); err != nil {
 		return Config{}, fault.Errorf(fault.Invalid, "%.100q is not a digest; use sha256: and 64 hexadecimal digits", digest)
 	}
 	dir = filepath.Clean(dir)
-	cfg, err := unpacked(dir, digest)
-	if errors.Is(err, fs.ErrNotExist) {
+	cfg, err := readRecord[Config](dir, digest)
+	if errors.Is(err, errOtherDigest) {
+		err = fault.Errorf(fault.Conflict, "%s holds something else; remove it", dir)
+	} else if errors.Is(err, fs.ErrNotExist) {
 		cfg, err = r.unpack(ctx, digest, dir)
 	}
 	if err != nil {
@@ -52,25 +44,10 @@ func (r Repository) Unpack(ctx context.Context, digest, dir string) (Config, err
 // taken for a whole one.
 func Remove(dir string) error {
 	err := os.Remove(filepath.Join(dir, recordName))
-	if err == nil {
-		err = syncDir(dir)
-	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return os.RemoveAll(dir)
-}
-
-func unpacked(dir, digest string) (Config, error) {
-	data, err := os.ReadFile(filepath.Join(dir, recordName))
-	if err != nil {
-		return Config{}, err
-	}
-	var rec record
-	if err := json.Unmarshal(data, &rec); err != nil || rec.Digest != digest {
-		return Config{}, fault.Errorf(fault.Conflict, "%s holds something else; remove it", dir)
-	}
-	return rec.Config, nil
 }
 
 func (r Repository) unpack(ctx context.Context, digest, dir string) (cfg Config, err error) {
@@ -81,23 +58,23 @@ func (r Repository) unpack(ctx context.Context, digest, dir string) (cfg Config,
 	}
 	defer lock.Close()
 
-	if cfg, err := unpacked(dir, digest); !errors.Is(err, fs.ErrNotExist) {
+	if cfg, err := readRecord[Config](dir, digest); !errors.Is(err, fs.ErrNotExist) {
 		return cfg, errors.Join(err, os.RemoveAll(partial))
 	}
 	cfg, err = r.fill(ctx, digest, partial)
 	if err == nil {
-		err = os.RemoveAll(Root(dir)) // what an interrupted Remove left
+		err = Remove(dir) // what an interrupted Remove left, or an earlier start of the machine
 	}
 	if err == nil {
-		err = syscall.Rename(partial, dir) // unlike os.Rename, this replaces an empty directory
+		err = os.Rename(partial, dir)
 	}
 	if err != nil {
 		return cfg, errors.Join(err, os.RemoveAll(partial))
 	}
-	return cfg, syncDir(filepath.Dir(dir))
+	return cfg, nil
 }
 
-// fill writes the files and their record in dir, and flushes them to the disk.
+// fill writes the files and their record in dir.
 func (r Repository) fill(ctx context.Context, digest, dir string) (Config, error) {
 	if err := os.RemoveAll(Root(dir)); err != nil {
 		return Config{}, err
@@ -111,16 +88,9 @@ func (r Repository) fill(ctx context.Context, digest, dir string) (Config, error
 		return Config{}, err
 	}
 	defer root.Close()
-	cfg, files, err := r.pull(ctx, digest, root)
+	cfg, err := r.pull(ctx, digest, root)
 	if err != nil {
 		return Config{}, err
 	}
-	data, err := json.Marshal(record{digest, cfg})
-	if err != nil {
-		return Config{}, err
-	}
-	if err := os.WriteFile(filepath.Join(dir, recordName), data, 0o644); err != nil {
-		return Config{}, err
-	}
-	return cfg, syncTree(dir, files)
+	return cfg, writeRecord(dir, digest, cfg)
 }

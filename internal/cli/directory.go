@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/appfile"
@@ -22,6 +24,9 @@ func readSource(root, dir string) (*source.Tree, spec.Config, error) {
 		return nil, spec.Config{}, usagef("the source is an empty argument; name a directory")
 	}
 	if info, err := os.Stat(root); err != nil {
+		if host, _, ok := strings.Cut(root, "/"); ok && strings.Contains(strings.Trim(host, "."), ".") {
+			return nil, spec.Config{}, fmt.Errorf("%w, or for a git repository begin with https://", unreadable(root, err))
+		}
 		return nil, spec.Config{}, unreadable(root, err)
 	} else if !info.IsDir() {
 		return nil, spec.Config{}, fault.Errorf(fault.Invalid, "%s is not a directory; name the directory that holds the app", root)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
 	"davit.dev/davit/api/spec"
@@ -61,6 +63,27 @@ func duration(value *spec.Duration, initial spec.Duration) pflag.Value {
 		}
 		return spec.Duration(s), spec.Duration(redact(s)).Validate()
 	}}
+}
+
+// sizeValue is a number of bytes, written as in davit.yaml.
+type sizeValue struct{ bytes *int64 }
+
+func size(bytes *int64, initial int64) pflag.Value {
+	*bytes = initial
+	return sizeValue{bytes}
+}
+
+func (sizeValue) Type() string { return "size" }
+
+func (v sizeValue) String() string {
+	return strings.ReplaceAll(humanize.IBytes(uint64(*v.bytes)), " ", "")
+}
+
+func (v sizeValue) Set(s string) error {
+	if *v.bytes = spec.Size(s).Bytes(); s == "0" {
+		return nil
+	}
+	return spec.Size(cmp.Or(s, " ")).Validate()
 }
 
 func oneOf(choices ...string) func(string) error {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 
 func (p *program) logsCommand() *cobra.Command {
 	var opts client.LogOptions
+	var stamped bool
 	cmd := &cobra.Command{
 		Use:   "logs APP",
 		Short: "Print an app's output, or a Build's",
@@ -31,11 +33,12 @@ of a Build. With -o json each line is an object of its own.`,
 		},
 		ValidArgsFunction: p.complete(appNames),
 		RunE: p.connected(func(ctx context.Context, c *client.Client, args []string) error {
-			return p.printLogs(ctx, c, args[0], opts)
+			return p.printLogs(ctx, c, args[0], opts, stamped)
 		}),
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&opts.Follow, "follow", "f", false, "go on printing new lines")
+	flags.BoolVarP(&stamped, "timestamps", "t", false, "begin each line with its time and its Release")
 	flags.Var(atLeast(&opts.Tail, 0, 0), "tail", "begin with the last `N` lines (default all)")
 	flags.Var(checked(&opts.Build, "", checkBuild), "build", "print the log of the latest Build, or of the one with this `name`")
 	flags.Lookup("build").NoOptDefVal = "latest"
@@ -52,7 +55,7 @@ func checkBuild(name string) error {
 	return nil
 }
 
-func (p *program) printLogs(ctx context.Context, c *client.Client, app string, opts client.LogOptions) error {
+func (p *program) printLogs(ctx context.Context, c *client.Client, app string, opts client.LogOptions, stamped bool) error {
 	ctx, release := interruptible(ctx)
 	defer release()
 	reading, stop := context.WithCancelCause(ctx)
@@ -64,7 +67,7 @@ func (p *program) printLogs(ctx context.Context, c *client.Client, app string, o
 			p.console.Say(event.Note)
 		}
 		count += len(event.Log)
-		if err := p.printLines(event.Log); err != nil {
+		if err := p.printLines(event.Log, stamped); err != nil {
 			stop(err)
 		}
 	})
@@ -77,10 +80,13 @@ func (p *program) printLogs(ctx context.Context, c *client.Client, app string, o
 	return err
 }
 
-func (p *program) printLines(lines []logs.Line) error {
+func (p *program) printLines(lines []logs.Line, stamped bool) error {
 	var b strings.Builder
 	for _, line := range lines {
 		if p.output != formatJSON {
+			if stamped {
+				line.Text = strings.TrimSpace(line.Time.Format(time.RFC3339)+" "+line.Source) + " " + line.Text
+			}
 			b.WriteString(console.Printable(line.Text) + "\n")
 			continue
 		}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"strings"
@@ -14,6 +17,7 @@ import (
 	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/client"
 	"davit.dev/davit/internal/datadir"
+	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/server"
 	"davit.dev/davit/internal/version"
 )
@@ -70,6 +74,12 @@ Apps are kept in the data directory, and serve again after a restart.`,
 	flags.Var(checked(&opts.server.Domain, "localhost", checkDomain), "domain", "the `domain` under which each app gets a host")
 	flags.Var(atLeast(&opts.server.BuildConcurrency, max(1, runtime.GOMAXPROCS(0)/2), 1), "build-concurrency", "run at most `N` builds at once")
 	flags.Var(duration(&opts.buildTimeout, "20m"), "build-timeout", "the `time` that a build may take")
+	memory := sandbox.MachineMemory()
+	flags.Var(size(&opts.server.BuildMemory, memory/4*3), "build-memory", "the `size` of memory that a build may use, or 0 for any")
+	flags.Var(size(&opts.server.AppMemory, memory/2), "app-memory", "the `size` of memory that an instance may use unless its app says otherwise, or 0 for any")
+	flags.Var(size(&opts.server.CacheBudget, 10<<30), "cache-budget", "the `size` of disk that all build caches may take")
+	flags.StringArrayVar(&opts.server.Readable, "sandbox-read", nil, "a `path` that builds and apps may read, besides the system's (repeatable)")
+	flags.Var(checked(&opts.server.NodeMirror, "https://nodejs.org/dist", checkMirror), "node-mirror", "the `URL` that Node is downloaded from when no installed version fits, or off")
 	flags.Var(atLeast(&opts.server.Keep, 5, 2), "keep", "keep `N` Releases of each app")
 	flags.Var(checked(&opts.logLevel, "info", oneOf(levels...)), "log-level", "the lowest `level` to log: "+anyOf(levels))
 	flags.StringVar(&opts.configFile, "config", "", "a YAML `file` whose keys are these flags' names")
@@ -88,10 +98,25 @@ func checkDomain(domain string) error {
 	return nil
 }
 
+func checkMirror(mirror string) error {
+	if u, err := url.Parse(mirror); mirror != "off" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+		return fmt.Errorf("%.70q is not a mirror; give an http or https URL, or off", redact(mirror))
+	}
+	return nil
+}
+
 func (p *program) serverConfig(opts upOptions) (cfg server.Config, err error) {
 	cfg = opts.server
 	if cfg.BuildTimeout = opts.buildTimeout.Value(); cfg.BuildTimeout <= 0 {
 		return cfg, usagef("--build-timeout: no build could finish in %s; use a time such as 20m", opts.buildTimeout)
+	}
+	for i, path := range cfg.Readable {
+		if cfg.Readable[i], err = filepath.Abs(path); err == nil {
+			_, err = os.Stat(path)
+		}
+		if err != nil {
+			return cfg, unreadable(path, err)
+		}
 	}
 	var level slog.Level
 	if err := level.UnmarshalText([]byte(opts.logLevel)); err != nil {

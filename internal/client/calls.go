@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"davit.dev/davit/internal/doctor"
 	"davit.dev/davit/internal/source"
 	"davit.dev/davit/internal/wire"
 )
@@ -14,6 +15,11 @@ import (
 // Server describes the server and the token in use.
 func (c *Client) Server(ctx context.Context) (wire.Server, error) {
 	return call[wire.Server](ctx, c, http.MethodGet, "/v1/server", nil)
+}
+
+// Doctor describes the server's machine.
+func (c *Client) Doctor(ctx context.Context) (doctor.Report, error) {
+	return call[doctor.Report](ctx, c, http.MethodGet, "/v1/doctor", nil)
 }
 
 // Apps lists the namespace's apps by name.

@@ -45,7 +45,7 @@ func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (i
 	req.Header.Set("Authorization", "Bearer "+c.Token)
 	resp, err := httpClient.Do(req)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && ctx.Err() == nil {
-		return nil, fault.Errorf("NoServer", "no Davit server answers at %s: %w; start one with `davit up`, or check DAVIT_SERVER", c.URL, op.Err)
+		return nil, fault.Errorf(fault.NoServer, "no Davit server answers at %s: %w; start one with `davit up`, or check DAVIT_SERVER", c.URL, op.Err)
 	} else if err != nil {
 		return nil, fmt.Errorf("call the server: %w", err)
 	}

@@ -47,6 +47,9 @@ func (d Dir) Kubeconfig() string { return d.join("kubeconfig") }
 // Control holds the API server's database and keys.
 func (d Dir) Control() string { return d.join("control") }
 
+// Users records which user each app runs as.
+func (d Dir) Users() string { return filepath.Join(d.Control(), "users") }
+
 // Registry holds artifacts.
 func (d Dir) Registry() string { return d.join("registry") }
 

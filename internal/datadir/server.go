@@ -62,7 +62,7 @@ func (d Dir) Server() (url, token string, err error) {
 	data, err := os.ReadFile(d.join(serverFile))
 	switch {
 	case errors.Is(err, fs.ErrNotExist), err == nil && !d.inUse():
-		return "", "", fault.Errorf("NoServer", "no Davit server is running on the data directory %s; start one with `davit up`, or set DAVIT_SERVER and DAVIT_TOKEN", d)
+		return "", "", fault.Errorf(fault.NoServer, "no Davit server is running on the data directory %s; start one with `davit up`, or set DAVIT_SERVER and DAVIT_TOKEN", d)
 	case errors.Is(err, fs.ErrPermission):
 		return "", "", fault.Errorf(fault.Forbidden, "the data directory %s belongs to another user; run as that user, or set DAVIT_SERVER and DAVIT_TOKEN", d)
 	case err != nil:

@@ -22,6 +22,7 @@ const (
 	Forbidden = "Forbidden"
 	Conflict  = "Conflict"
 	TooLarge  = "TooLarge"
+	NoServer  = "NoServer"
 )
 
 // Errorf returns an [*Error], formatted as by [fmt.Errorf].

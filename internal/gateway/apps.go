@@ -25,7 +25,7 @@ func (g *Gateway) getApp(ctx context.Context, key types.NamespacedName) (*v1.App
 }
 
 func noApp(key types.NamespacedName) error {
-	return fault.Errorf(fault.NotFound, "there is no app %s in namespace %s; see `davit apps`, or create it with `davit deploy`", key.Name, key.Namespace)
+	return fault.Errorf(fault.NotFound, "there is no app %s in namespace %s; see `davit apps -A` and pass its namespace with -n, or create it with `davit deploy`", key.Name, key.Namespace)
 }
 
 func (g *Gateway) showApp(r request) (wire.App, error) {

@@ -3,6 +3,7 @@ package gateway
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/url"
@@ -52,7 +53,8 @@ func (g *Gateway) deploy(r request, s *stream) (wire.App, error) {
 		return wire.App{}, err
 	}
 	if credentials != nil {
-		src.Git.Secret = r.app.Name + "--git"
+		// Named for the URL, so that one repository's credentials are never sent to another.
+		src.Git.Secret = fmt.Sprintf("%s--git-%.6x", r.app.Name, sha256.Sum256([]byte(src.Git.URL)))
 		if err := g.saveCredentials(r, src.Git.Secret, credentials); err != nil {
 			return wire.App{}, err
 		}

@@ -1,10 +1,12 @@
 package gateway
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"davit.dev/davit/api/spec"
@@ -44,17 +46,12 @@ func (g *Gateway) changeEnv(r request, s *stream) (wire.App, error) {
 		return wire.App{}, err
 	}
 	var kept string
-	app, err := g.save(r.Context(), r.caller, r.app, func(d *draft) error {
+	app, err := g.save(r.Context(), r.caller, r.app, func(d *draft) (err error) {
 		if !d.exists() {
 			return noApp(r.app)
 		}
-		if kept = ""; d.Spec.Pinned() {
-			// The newest code was rolled back from, and a change of variables must not bring it back.
-			var serving v1.Release
-			if err := g.Client.Get(r.Context(), client.ObjectKey{Namespace: d.Namespace, Name: d.Status.Release}, &serving); err != nil {
-				return err
-			}
-			d.Spec.Source, d.Spec.Traffic, kept = serving.Spec.Source, nil, serving.Name
+		if kept, err = g.keepServingCode(r.Context(), d); err != nil {
+			return err
 		}
 		return d.changeEnv(change)
 	})
@@ -62,13 +59,33 @@ func (g *Gateway) changeEnv(r request, s *stream) (wire.App, error) {
 		return wire.App{}, err
 	}
 	if kept != "" {
-		s.send(wire.Event{Note: "The app was rolled back, so it keeps the code of " + kept + ", now with the variables that `davit env` lists"})
+		s.send(wire.Event{Note: "The newest code is not what is serving, so the variables go with the code of " + kept + ". To try newer code, deploy it"})
 	}
 	described, err := f.until(app)
 	if err != nil {
 		s.send(wire.Event{Note: "The variables are saved, and will be in force with the next deploy that succeeds"})
 	}
 	return described, err
+}
+
+// keepServingCode stops a change of variables from bringing back code that failed, or that was
+// rolled back from. It returns the Release whose source it restored, if it did.
+func (g *Gateway) keepServingCode(ctx context.Context, d *draft) (string, error) {
+	if d.Status.Release == "" || !d.Spec.Pinned() && !d.Status.Stalled() {
+		return "", nil
+	}
+	var serving v1.Release
+	if err := g.Client.Get(ctx, client.ObjectKey{Namespace: d.Namespace, Name: d.Status.Release}, &serving); err != nil {
+		return "", err
+	}
+	if d.Spec.Pinned() {
+		d.Spec.Traffic = nil
+	}
+	if equality.Semantic.DeepEqual(serving.Spec.Source, d.ExactSource()) {
+		return "", nil
+	}
+	d.Spec.Source = serving.Spec.Source
+	return serving.Name, nil
 }
 
 func (d *draft) changeEnv(change wire.EnvChange) error {
@@ -89,7 +106,7 @@ func (d *draft) changeVariables(plain *spec.Env, prefix string, change wire.Vari
 		if _, inFile := file[name]; !isPlain && !isSecret && inFile {
 			return fault.Errorf(fault.NotFound, "%s is set in davit.yaml; remove it there and deploy", name)
 		} else if !isPlain && !isSecret {
-			return fault.Errorf(fault.NotFound, "%.200q is not among the app's own %s variables; see `davit env %s`", name, strings.TrimSuffix(prefix, "."), d.Name)
+			return fault.Errorf(fault.NotFound, "%.200q is not a %s variable that was set on the app; `davit env %s` shows where each comes from, and one from a Secret is removed there", name, strings.TrimSuffix(prefix, "."), d.Name)
 		}
 		delete(env, name)
 		delete(d.secrets, prefix+name)

@@ -13,6 +13,7 @@ import (
 
 	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/access"
+	"davit.dev/davit/internal/doctor"
 	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/store"
 	"davit.dev/davit/internal/target"
@@ -33,6 +34,7 @@ type Gateway struct {
 	Store   *store.Store
 	Target  Target
 	Metrics http.Handler
+	Examine func(context.Context) doctor.Report
 	Version string
 
 	changes changes
@@ -60,6 +62,7 @@ func (g *Gateway) Handler() http.Handler {
 		handle  handler
 	}{
 		{"GET /v1/server", access.Viewer, reply(g.describeServer)},
+		{"GET /v1/doctor", access.Admin, reply(g.doctor)},
 		{"GET /v1/apps", access.Viewer, reply(g.listApps)},
 		{"GET " + namespace + "/apps", access.Viewer, reply(g.listApps)},
 		{"POST " + namespace + "/apply", access.Deployer, reply(g.apply)},
@@ -131,6 +134,15 @@ func takesPassword(r *http.Request) bool { return strings.HasPrefix(r.URL.Path, 
 
 func unknownRoute(_ http.ResponseWriter, r request) error {
 	return fault.Errorf(fault.NotFound, "this server has no route %s %.200q; check that the client and the server are of one version", r.Method, r.URL.Path)
+}
+
+func (g *Gateway) doctor(r request) (doctor.Report, error) {
+	if err := r.caller.Check(access.Admin, access.AllNamespaces); err != nil {
+		return doctor.Report{}, err
+	}
+	report := g.Examine(r.Context())
+	report.Server = true
+	return report, nil
 }
 
 func (g *Gateway) metrics(w http.ResponseWriter, r request) error {

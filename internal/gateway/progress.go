@@ -72,7 +72,9 @@ func (f *follower) until(change *v1.App) (wire.App, error) {
 		ready := app.Status.Condition(v1.ConditionReady)
 		switch retrying := ready.Reason == v1.ReasonRetrying && ready.ObservedGeneration >= change.Generation; {
 		case retrying && patience == nil:
-			patience = time.AfterFunc(maxRetrying, func() { giveUp(fmt.Errorf("%s (Davit keeps trying)", ready.Message)) })
+			patience = time.AfterFunc(maxRetrying, func() {
+				giveUp(fmt.Errorf("%s (Davit tries again now and then, until `davit deploy` or `davit delete`)", ready.Message))
+			})
 		case !retrying && patience != nil:
 			patience.Stop()
 			patience = nil
@@ -124,7 +126,9 @@ func (f *follower) showBuild(ctx context.Context, app *v1.App) error {
 		return client.IgnoreNotFound(err)
 	}
 	if build.Status.Condition(v1.ConditionReady).Reason == v1.ReasonQueued {
-		f.begin("Waiting for other builds")
+		if f.running(ctx) > 0 {
+			f.begin("Waiting for other builds")
+		}
 	} else if build.UID != f.build && build.Status.ObservedGeneration > 0 {
 		if err := f.stopTail(); err != nil {
 			return err
@@ -136,6 +140,20 @@ func (f *follower) showBuild(ctx context.Context, app *v1.App) error {
 		return f.stopTail()
 	}
 	return nil
+}
+
+// running counts the Builds of every app that have left the queue and not ended.
+func (f *follower) running(ctx context.Context) (count int) {
+	var builds v1.BuildList
+	if f.Client.List(ctx, &builds, client.UnsafeDisableDeepCopy) != nil {
+		return 0
+	}
+	for i := range builds.Items {
+		if status := &builds.Items[i].Status; status.StartTime != nil && !status.Settled() {
+			count++
+		}
+	}
+	return count
 }
 
 func (f *follower) begin(stage string) {

@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -14,8 +15,12 @@ import (
 	"davit.dev/davit/internal/wire"
 )
 
-// maxBody bounds every request but an upload.
-const maxBody = 4 << 20
+const (
+	// maxBody bounds every request but an upload.
+	maxBody = 4 << 20
+	// writeTimeout ends a stream that its caller has stopped reading.
+	writeTimeout = 10 * time.Minute
+)
 
 // reply answers with one JSON value.
 func reply[T any](f func(request) (T, error)) handler {
@@ -84,8 +89,11 @@ func (s *stream) send(event wire.Event) {
 		s.w.Header().Set("Content-Type", "application/x-ndjson")
 		s.w.Header().Set("Cache-Control", "no-store")
 	}
+	conn := http.NewResponseController(s.w)
+	_ = conn.SetWriteDeadline(time.Now().Add(writeTimeout))
 	_ = json.NewEncoder(s.w).Encode(event)
-	_ = http.NewResponseController(s.w).Flush()
+	_ = conn.Flush()
+	_ = conn.SetWriteDeadline(time.Time{})
 }
 
 func describeError(err error) *wire.Error {

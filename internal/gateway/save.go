@@ -65,7 +65,6 @@ func (g *Gateway) saveOnce(ctx context.Context, caller access.Identity, key type
 	if err != nil && fault.Reason(err) == "" {
 		return nil, err
 	}
-	lost := err != nil
 	maps.Copy(d.secrets, oldSecrets)
 	if err := edit(d); err != nil {
 		return nil, err
@@ -76,7 +75,7 @@ func (g *Gateway) saveOnce(ctx context.Context, caller access.Identity, key type
 	if err := g.ensureNamespace(ctx, caller, key.Namespace); err != nil {
 		return nil, err
 	}
-	if !lost && maps.Equal(d.secrets, oldSecrets) {
+	if maps.Equal(d.secrets, oldSecrets) {
 		return d.App, g.write(ctx, d)
 	}
 
@@ -87,7 +86,11 @@ func (g *Gateway) saveOnce(ctx context.Context, caller access.Identity, key type
 		}
 	}
 	if err := g.write(ctx, d); err != nil {
-		return nil, errors.Join(err, g.deleteEnvSecret(ctx, d.App, d.Spec.EnvSecret))
+		// After any other failure the write may have been made. The controller deletes the Secret if not.
+		if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) {
+			err = errors.Join(err, g.deleteEnvSecret(ctx, d.App, d.Spec.EnvSecret))
+		}
+		return nil, err
 	}
 	return d.App, errors.Join(g.adopt(ctx, d.App, d.Spec.EnvSecret), g.deleteEnvSecret(ctx, d.App, oldName))
 }

@@ -96,6 +96,8 @@ func (m *Manifest) add(document []byte, namespace string) error {
 		ns, err := decode[corev1.Namespace](data)
 		m.Namespaces = append(m.Namespaces, ns)
 		return cmp.Or(err, spec.ValidateNamespace(ns.Name))
+	case " ":
+		return errors.New("it has no apiVersion or kind; add them, or if this is a davit.yaml, deploy its directory with `davit deploy`")
 	}
 	return fmt.Errorf("its apiVersion is %.60q and its kind %.60q; apply takes App (%s), Secret and Namespace (v1)", header.APIVersion, header.Kind, v1.GroupVersion)
 }

@@ -26,6 +26,7 @@ import (
 	"davit.dev/davit/internal/controller/app"
 	"davit.dev/davit/internal/controller/build"
 	"davit.dev/davit/internal/controller/release"
+	"davit.dev/davit/internal/doctor"
 	"davit.dev/davit/internal/embedded"
 	"davit.dev/davit/internal/embedded/collector"
 	"davit.dev/davit/internal/gateway"
@@ -123,6 +124,9 @@ func (s *server) register(ctx context.Context, mgr manager.Manager) error {
 	builds, releases := &build.Reconciler{Engine: s.engine}, &release.Reconciler{Target: s.target}
 	s.gateway = &gateway.Gateway{
 		Client: mgr.GetClient(), Tokens: s.tokens, Store: s.store, Target: s.target, Version: s.Version,
+		Examine: func(ctx context.Context) doctor.Report {
+			return doctor.Examine(ctx, s.Data, s.engine.Toolchains, s.engine.Sandbox.Protections())
+		},
 		Metrics: promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}),
 	}
 	s.onStop(func() error {

@@ -20,8 +20,10 @@ import (
 	"davit.dev/davit/internal/process"
 	"davit.dev/davit/internal/registry"
 	"davit.dev/davit/internal/router"
+	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/store"
 	"davit.dev/davit/internal/target/native"
+	"davit.dev/davit/internal/toolchain"
 )
 
 // stopTimeout is how long open requests get when the server stops, and again how long apps get to exit.
@@ -33,9 +35,10 @@ type Config struct {
 	// Listen and Admin are the addresses of the router and of the admin API.
 	Listen, Admin string
 	// Domain is what the apps' hosts end in.
-	Domain           string
-	BuildConcurrency int
-	BuildTimeout     time.Duration
+	Domain string
+	local.Limits
+	// NodeMirror is where Node is downloaded from, or "off".
+	NodeMirror string
 	// Keep is how many healthy Releases each App keeps.
 	Keep    int
 	Version string
@@ -140,12 +143,20 @@ func (s *server) startEngine(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("start the guardian: %w", err)
 	}
+	// Opened once an earlier server's processes are gone, and closed once this one's are.
+	host, err := sandbox.Open(sandbox.Config{State: s.Data.Users(), Owner: string(s.Data)})
+	if err != nil {
+		return errors.Join(fmt.Errorf("set up the sandbox: %w", err), guardian.Close())
+	}
+	s.onStop(host.Close)
 	s.onStop(guardian.Close)
 	s.watch(ctx, "the guardian of the apps' processes", guardian.Failed())
 
+	toolchains := toolchain.New(s.Data.Toolchains())
+	toolchains.NodeMirror = s.NodeMirror
 	s.engine = local.New(local.Config{
 		Store: s.store, Guardian: guardian, Changed: s.apps.Changed,
-		BuildConcurrency: s.BuildConcurrency, BuildTimeout: s.BuildTimeout,
+		Sandbox: host, Toolchains: toolchains, Limits: s.Limits,
 	})
 	s.onStop(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
@@ -153,6 +164,7 @@ func (s *server) startEngine(ctx context.Context) error {
 		s.engine.Close(ctx)
 		return nil
 	})
+	s.run(ctx, "the engine", s.engine.Run)
 	s.router = router.New()
 	s.target = native.New(s.router, s.engine, base)
 	s.info.RouterURL = base.Scheme + "://*." + base.Host

@@ -39,7 +39,7 @@ func TestEveryRouteNeedsItsRole(t *testing.T) {
 		"GET " + app + "/source": deployer, "POST " + app + "/source": deployer, "POST " + app + "/deploy": deployer,
 		"POST " + app + "/rollback": deployer, "POST " + app + "/cancel": deployer, "POST " + app + "/sleep": deployer,
 		"POST " + app + "/wake": deployer, "GET /v2/default/none/tags/list": deployer,
-		"GET /v2/_catalog": admin, "GET /v1/namespaces/davit-system/apps": admin, "POST /v2/default/none/blobs/uploads/": admin + 1,
+		"GET /v2/_catalog": admin, "GET /v1/doctor": admin, "GET /v1/namespaces/davit-system/apps": admin, "POST /v2/default/none/blobs/uploads/": admin + 1,
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		for _, token := range []string{"", "davit_v_WRONG"} {

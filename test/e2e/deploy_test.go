@@ -126,12 +126,15 @@ func TestRollback(t *testing.T) {
 
 	failed(t, p.Davit("deploy", nodeApp(t, "bad", files{"server.js": "process.exit(1)"}), "--name", "web"))
 	equal(t, "code after a failed deploy", p.get("web", "/"), "one")
-
-	p.ok("rollback", "web", "v1")
-	p.ok("env", "set", "web", "EXTRA=1")
-	equal(t, "code after a change of variables", p.get("web", "/"), "one")
-	equal(t, "EXTRA", p.env("web")["EXTRA"], "1")
 	failed(t, p.Davit("rollback", "web", "3"), "never been healthy")
+
+	for _, value := range []string{"after a failed deploy", "after a rollback"} {
+		p.ok("env", "set", "web", "EXTRA="+value)
+		equal(t, "code "+value, p.get("web", "/"), "one")
+		equal(t, "EXTRA", p.env("web")["EXTRA"], value)
+		p.deploy("web", nodeApp(t, "two"))
+		p.ok("rollback", "web")
+	}
 
 	p.deploy("web", nodeApp(t, "three"))
 	equal(t, "code after a deploy", p.get("web", "/"), "three")

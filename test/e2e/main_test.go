@@ -28,6 +28,9 @@ var serverJS string
 func TestMain(m *testing.M) {
 	dir, err := os.MkdirTemp("", "davit-e2e")
 	if err == nil {
+		err = os.Chmod(dir, 0o755) // One test runs the server as another user.
+	}
+	if err == nil {
 		binary, err = rig.Build(dir)
 	}
 	if err != nil {

@@ -22,6 +22,8 @@ type Server struct {
 	Dir string
 	// Args are more arguments of "davit up", and Env more of its environment.
 	Args, Env []string
+	// UID, if it is set, is the user and group that the server runs as. That needs root.
+	UID uint32
 	// Listen and Admin are chosen at the first start.
 	Listen, Admin string
 	// Client reaches the router whatever host a URL names. It follows no redirect.
@@ -83,6 +85,9 @@ func (s *Server) Start() error {
 	defer output.Close()
 	cmd := exec.Command(s.Binary, append([]string{"up", "--data", s.Data(), "--listen", s.Listen, "--admin", s.Admin}, s.Args...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), s.Env...), output, output
+	if s.UID != 0 {
+		cmd.Dir, cmd.SysProcAttr = s.Dir, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: s.UID, Gid: s.UID}}
+	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -137,6 +137,26 @@ spec:
                     maxLength: 512
                     pattern: ^/[!-~]*$
                     type: string
+                  resources:
+                    description: Resources bounds each instance.
+                    properties:
+                      cpu:
+                        description: CPU is the most cores that an instance keeps
+                          busy. Unset, it has a fair share of them all.
+                        maxLength: 8
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a number of cores such as 2, 0.5 or 500m
+                          rule: self.matches('^([0-9]{1,3}([.][0-9]{1,3})?|[0-9]{1,6}m)$')
+                      memory:
+                        description: Memory is the most that an instance's processes
+                          hold together. Unset, the server chooses.
+                        maxLength: 16
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a size such as 512Mi or 2Gi
+                          rule: self.matches('^[0-9]{1,6}([.][0-9]{1,3})?[KMGT]i?B?$')
+                    type: object
                   secrets:
                     description: Secrets names Secrets in the App's namespace whose
                       keys become variables of the app.
@@ -435,11 +455,13 @@ spec:
         - spec
         type: object
         x-kubernetes-validations:
-        - message: an App's name is part of its host name; use up to 40 lower-case
+        - fieldPath: .metadata
+          message: an App's name is part of its host name; use up to 40 lower-case
             letters, digits and single dashes
           rule: self.metadata.name.matches('^[a-z0-9]+(-[a-z0-9]+)*$') && size(self.metadata.name)
             <= 40
-        - message: the name davit is reserved; choose another
+        - fieldPath: .metadata
+          message: the name davit is reserved; choose another
           rule: self.metadata.name != 'davit'
     served: true
     storage: true

@@ -24,8 +24,10 @@ import (
 type Engine interface {
 	// Toolchain returns what would build a plan now.
 	Toolchain(ctx context.Context, plan spec.Plan) (spec.Toolchain, error)
-	// Run runs one of the server's own tools, such as git.
-	Run(ctx context.Context, args []string, dir string, env []string, out io.Writer) error
+	// RetainToolchains may delete any toolchain but these.
+	RetainToolchains(keep []spec.Toolchain) error
+	// RunTool runs one of the server's own programs, such as git.
+	RunTool(ctx context.Context, args []string, dir string, env []string, out io.Writer) error
 }
 
 // Target is who serves Releases.
@@ -112,12 +114,18 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	deployErr := p.deploy(ctx)
 	// Whatever became of the deploy, the Releases that have the traffic go on serving.
 	err = cmp.Or(p.shiftTraffic(ctx), deployErr)
-	err = cmp.Or(p.supersede(ctx), p.prune(ctx), p.serve(ctx), err)
+	err = cmp.Or(p.supersede(ctx), p.serve(ctx), err)
 	p.observe()
-	return reconcile.Result{}, r.recorder.Record(ctx, outcome.Report{
+	changed := before.Status.ObservedGeneration != app.Generation
+	err = r.recorder.Record(ctx, outcome.Report{
 		Before: before, Object: app, Progress: &app.Status.Progress,
 		Reason: "Deployed", Message: p.describeTraffic(), Err: err,
 	})
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	// Only now does the saved status name none of what is to be deleted.
+	return reconcile.Result{}, p.prune(ctx, changed)
 }
 
 func (p *pass) deploy(ctx context.Context) error {

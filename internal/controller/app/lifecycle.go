@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"davit.dev/davit/api/spec"
 	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/controller/task"
 	"davit.dev/davit/internal/owned"
@@ -27,7 +28,7 @@ func (r *Reconciler) run(ctx context.Context) error {
 	close(r.restored)
 	for {
 		if err := r.sweep(ctx); err != nil && ctx.Err() == nil {
-			log.FromContext(ctx).Error(err, "cannot delete the files of apps that do not exist")
+			log.FromContext(ctx).Error(err, "cannot delete unused files")
 		}
 		select {
 		case <-time.After(sweepInterval):
@@ -55,7 +56,8 @@ func (r *Reconciler) restore(ctx context.Context) error {
 	return nil
 }
 
-// sweep deletes uploads whose App was never made, and the files of Apps whose finalizer was removed by hand.
+// sweep deletes uploads whose App was never made, the files of Apps whose finalizer was removed by
+// hand, and toolchains that no Build used.
 func (r *Reconciler) sweep(ctx context.Context) error {
 	idle, err := r.Store.Idle(time.Now().Add(-sweepInterval))
 	for _, key := range idle {
@@ -63,7 +65,15 @@ func (r *Reconciler) sweep(ctx context.Context) error {
 			err = errors.Join(err, r.Store.Remove(ctx, key))
 		}
 	}
-	return err
+	var builds v1.BuildList
+	if listErr := r.client.List(ctx, &builds, client.UnsafeDisableDeepCopy); listErr != nil {
+		return errors.Join(err, listErr)
+	}
+	var toolchains []spec.Toolchain
+	for i := range builds.Items {
+		toolchains = append(toolchains, builds.Items[i].Spec.Inputs.Toolchain)
+	}
+	return errors.Join(err, r.Engine.RetainToolchains(toolchains))
 }
 
 // load reads an App's Builds and Releases. It deletes those left by an earlier App of the same
@@ -107,9 +117,7 @@ func (r *Reconciler) finalize(ctx context.Context, app *v1.App) error {
 	})
 	if errors.Is(err, task.ErrRunning) {
 		return nil
-	}
-	r.removals.Forget(p.key)
-	if err != nil {
+	} else if err != nil {
 		return fmt.Errorf("remove the app: %w", err)
 	}
 	controllerutil.RemoveFinalizer(app, v1.Finalizer)

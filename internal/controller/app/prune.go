@@ -2,7 +2,9 @@ package app
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -30,6 +32,9 @@ func retain(app *v1.App, builds []v1.Build, releases []v1.Release, keep int) ret
 		healthy := release.Status.Ready()
 		if room[healthy]--; room[healthy] >= 0 || r.releases[release.Name] {
 			r.releases[release.Name], r.builds[release.Spec.Build], r.secrets[release.Spec.Secret] = true, true, true
+			if git := release.Spec.Source.Git; git != nil {
+				r.secrets[git.Secret] = true
+			}
 		}
 	}
 	unused := 0
@@ -44,17 +49,18 @@ func retain(app *v1.App, builds []v1.Build, releases []v1.Release, keep int) ret
 	return r
 }
 
-// prune deletes the objects that the App no longer keeps, and then their files.
-func (p *pass) prune(ctx context.Context) error {
+// prune deletes the objects that the App no longer keeps, and then their files. A changed spec
+// may leave a file unused too.
+func (p *pass) prune(ctx context.Context, changed bool) error {
 	keep := retain(p.app, p.builds, p.releases, p.Keep)
-	for _, name := range p.copies {
+	for _, name := range slices.Concat(p.copies, namedSecrets(p.app)) {
 		keep.secrets[name] = true
 	}
 	before := len(p.builds) + len(p.releases)
 	if err := p.deleteOwned(ctx, keep); err != nil {
 		return err
 	}
-	if before == len(p.builds)+len(p.releases) && p.app.Status.ObservedGeneration == p.app.Generation {
+	if before == len(p.builds)+len(p.releases) && !changed {
 		return nil
 	}
 	return p.Store.Retain(ctx, p.app, p.builds, p.releases)
@@ -72,10 +78,9 @@ func (p *pass) deleteOwned(ctx context.Context, keep retention) (err error) {
 		return err
 	}
 	_, err = deleteUnless(ctx, p.client, secrets, func(s *corev1.Secret) bool {
-		if p.app.DeletionTimestamp != nil {
-			return !strings.HasPrefix(s.Name, p.app.Name+"--")
-		}
-		return keep.secrets[s.Name] || !strings.HasPrefix(s.Name, p.copyPrefix())
+		// The gateway makes a Secret a moment before it writes the App that names it.
+		awaited := p.app.DeletionTimestamp == nil && !strings.HasPrefix(s.Name, p.copyPrefix()) && time.Since(s.CreationTimestamp.Time) < time.Hour
+		return keep.secrets[s.Name] || awaited || !strings.HasPrefix(s.Name, p.app.Name+"--")
 	})
 	return err
 }

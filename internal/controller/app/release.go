@@ -38,12 +38,9 @@ func (p *pass) ensureRelease(ctx context.Context) error {
 
 func (p *pass) releaseSpec(ctx context.Context) (want v1.ReleaseSpec, err error) {
 	want = v1.ReleaseSpec{
-		App: p.app.Name, Source: *p.app.Spec.Source.DeepCopy(),
+		App: p.app.Name, Source: p.app.ExactSource(),
 		Build: p.build.Name, Artifact: p.build.Status.Artifact,
 		Run: p.config.Run, Serving: p.app.Status.File().Serving,
-	}
-	if git := want.Source.Git; git != nil {
-		git.Ref = p.app.Status.Source.Commit
 	}
 	plain, secret := p.variables.Run.Split()
 	want.Run.Env, want.Run.Secrets = plain, nil

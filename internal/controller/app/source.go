@@ -56,21 +56,15 @@ func (p *pass) fetch(ctx context.Context, key string, git *v1.GitSource) (v1.Res
 		return v1.ResolvedSource{}, err
 	}
 	repository := source.Git{URL: git.URL, Ref: git.Ref, Username: credentials["username"], Password: credentials["password"]}
-	sources, run := p.Store.Sources(p.key), p.Engine.Run
+	sources, run := p.Store.Sources(p.key), p.Engine.RunTool
 	resolved, err := p.fetches.Do(p.key, key+p.keyedHash(credentials), func(ctx context.Context, _ func(v1.ResolvedSource)) (r v1.ResolvedSource, err error) {
 		if err = p.Store.Data.CheckSpace(); err == nil {
 			r.Snapshot, r.Commit, err = sources.Fetch(ctx, repository, run)
 		}
 		return r, err
 	})
-	switch ready := p.app.Status.Condition(v1.ConditionReady); {
-	case errors.Is(err, task.ErrRunning):
-		if ready.Reason == v1.ReasonRetrying && ready.ObservedGeneration == p.app.Generation {
-			return resolved, &outcome.Waiting{Reason: ready.Reason, Message: ready.Message}
-		}
-		return resolved, &outcome.Waiting{Reason: v1.ReasonFetching, Message: "fetching " + source.Redact(git.URL)}
-	case err != nil && fault.Reason(err) == "":
-		p.fetches.Forget(p.key)
+	if errors.Is(err, task.ErrRunning) {
+		err = &outcome.Waiting{Reason: v1.ReasonFetching, Message: "fetching " + source.Redact(git.URL)}
 	}
 	return resolved, err
 }

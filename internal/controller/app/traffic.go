@@ -46,12 +46,12 @@ func (p *pass) shiftTraffic(ctx context.Context) error {
 		for _, r := range gaining {
 			err = errors.Join(err, p.Target.Start(ctx, r))
 		}
-		return struct{}{}, err
+		return struct{}{}, outcome.Final(err)
 	})
 	if errors.Is(err, task.ErrRunning) {
 		return &outcome.Waiting{Reason: v1.ReasonStarting, Message: "starting " + strings.Join(names, " and ")}
 	} else if err != nil {
-		return outcome.Final(err)
+		return err
 	}
 	p.app.Status.Traffic = want
 	return nil
@@ -87,6 +87,9 @@ func (p *pass) serve(ctx context.Context) (unserved error) {
 	status.URL, status.Release = p.Target.URL(p.key), ""
 	for i := range p.releases {
 		share := v1.Share(status.Traffic, p.releases[i].Name)
+		if share > 0 && !p.releases[i].Status.Ready() {
+			continue // It has taken the name of one that was deleted, and is not proved yet.
+		}
 		release, err := p.withSecrets(ctx, &p.releases[i])
 		if err != nil && fault.Reason(err) == "" {
 			return err

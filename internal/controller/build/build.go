@@ -80,7 +80,8 @@ func (r *Reconciler) run(ctx context.Context, b *v1.Build) error {
 	job := engine.Job{Build: b.DeepCopy(), Secrets: secrets}
 	built, err := r.builds.Do(key, string(b.UID), func(ctx context.Context, report func(engine.Built)) (engine.Built, error) {
 		job.Started = func(plan spec.Plan) { report(engine.Built{Plan: plan}) }
-		return r.Engine.Build(ctx, job)
+		built, err := r.Engine.Build(ctx, job)
+		return built, outcome.Final(err)
 	})
 	started := built.Plan != spec.Plan{}
 	if started {
@@ -92,7 +93,7 @@ func (r *Reconciler) run(ctx context.Context, b *v1.Build) error {
 	switch {
 	case !errors.Is(err, task.ErrRunning):
 		b.Status.Artifact, b.Status.Size = built.Artifact, built.Size
-		return outcome.Final(err)
+		return err
 	case started:
 		return &outcome.Waiting{Reason: v1.ReasonBuilding, Message: fmt.Sprintf("building with %s", built.Plan.Framework)}
 	default:

@@ -66,10 +66,10 @@ func (r *Reconciler) start(ctx context.Context, release *v1.Release) error {
 		return err
 	}
 	_, err = r.starts.Do(client.ObjectKeyFromObject(release), string(release.UID), func(ctx context.Context, _ func(struct{})) (struct{}, error) {
-		return struct{}{}, r.Target.Start(ctx, target.Release{Release: release, Secrets: secrets})
+		return struct{}{}, outcome.Final(r.Target.Start(ctx, target.Release{Release: release, Secrets: secrets}))
 	})
 	if errors.Is(err, task.ErrRunning) {
 		return &outcome.Waiting{Reason: v1.ReasonStarting, Message: "waiting for the app to become healthy"}
 	}
-	return outcome.Final(err)
+	return err
 }

@@ -5,16 +5,25 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"davit.dev/davit/internal/fault"
 )
 
-// ErrRunning is returned by [Group.Do] until the work has ended.
+const (
+	firstPause = time.Second
+	maxPause   = 5 * time.Minute
+)
+
+// ErrRunning is returned by [Group.Do] until the work has ended, or failed for the first time.
 var ErrRunning = errors.New("still running")
 
-// Func is slow work. It may call report with what it has so far.
+// Func is slow work. It may call report with what it has so far. It is run again, after a pause
+// that grows, until it succeeds or fails with a [*fault.Error].
 type Func[V any] func(ctx context.Context, report func(V)) (V, error)
 
 // Group runs at most one task for each object. It is a source of its controller's events: the
@@ -33,6 +42,7 @@ type task[V any] struct {
 	cancel  context.CancelCauseFunc
 	value   V
 	err     error
+	ended   bool
 }
 
 // Start is called by the controller. Tasks are cancelled when ctx ends.
@@ -63,22 +73,33 @@ func (g *Group[V]) Do(key types.NamespacedName, version string, work Func[V]) (V
 	g.tasks[key] = t
 	g.running.Go(func() {
 		defer cancel(nil)
-		value, err := work(ctx, func(value V) { g.publish(key, t, value, ErrRunning) })
-		g.publish(key, t, value, err)
+		for pause := firstPause; ; pause = min(2*pause, maxPause) {
+			value, err := work(ctx, func(value V) { g.publish(key, t, value, ErrRunning, false) })
+			ended := err == nil || fault.Reason(err) != "" || ctx.Err() != nil
+			if g.publish(key, t, value, err, ended); ended {
+				return
+			}
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
+				g.publish(key, t, value, context.Cause(ctx), true)
+				return
+			}
+		}
 	})
 	return t.value, t.err
 }
 
-func (g *Group[V]) publish(key types.NamespacedName, t *task[V], value V, err error) {
+func (g *Group[V]) publish(key types.NamespacedName, t *task[V], value V, err error, ended bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.ctx.Err() != nil {
 		return // Work that a shutdown cut short has not failed: it starts again with the server.
 	}
-	if !errors.Is(t.err, ErrRunning) {
+	if t.ended {
 		return // A late report must not replace the result.
 	}
-	t.value, t.err = value, err
+	t.value, t.err, t.ended = value, err, ended
 	g.queue.Add(reconcile.Request{NamespacedName: key})
 }
 

@@ -6,12 +6,14 @@ import (
 	"io"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"davit.dev/davit/internal/controller/task"
+	"davit.dev/davit/internal/fault"
 )
 
 // rig is a group with the tasks of one object.
@@ -104,6 +106,22 @@ func TestCancelGivesTheWorkItsCause(t *testing.T) {
 			r.t.Error("Cancel is wrong about whether there is a task")
 		}
 		r.do("a", nil, 0, io.EOF)
+	})
+}
+
+func TestAPassingFailureIsRetriedEverLessOften(t *testing.T) {
+	withRig(t, func(r *rig) {
+		tries := 0
+		r.do("a", func(context.Context, func(int)) (int, error) {
+			if tries++; tries < 12 {
+				return tries, io.EOF
+			}
+			return tries, fault.Errorf(fault.Invalid, "%w", io.ErrClosedPipe)
+		}, 0, task.ErrRunning)
+		time.Sleep(time.Minute)
+		r.do("a", nil, 6, io.EOF)
+		time.Sleep(24 * time.Hour)
+		r.do("a", nil, 12, io.ErrClosedPipe)
 	})
 }
 

@@ -37,9 +37,12 @@ const (
 	walSegmentBytes   = 4 << 20
 	initialMapBytes   = 1 << 20
 	keptFiles         = 2 // of the write-ahead log, and of snapshots
-	writesPerSnapshot = 1000
-	keptRaftEntries   = 16 // they serve followers, and there are none
+	writesPerSnapshot = 250
 	defragmentPastMiB = 64 // of free pages, checked at start
+
+	// keptRaftEntries must exceed what a start replays. Raft panics if it is asked to hold an
+	// election when entries have been dropped that it has not yet been told are applied.
+	keptRaftEntries = 4 * writesPerSnapshot
 )
 
 // etcd has no other way to set these. By default an empty database takes 128 MB of disk for its log

@@ -18,6 +18,14 @@ import (
 	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/artifact"
 	"davit.dev/davit/internal/engine"
+	"davit.dev/davit/internal/sandbox"
+)
+
+const (
+	artifactsDir = "artifacts"
+	// homeDir and tmpDir lie beside an artifact's files, and go when they do.
+	homeDir = "home"
+	tmpDir  = "tmp"
 )
 
 // app is one App's directory and everything that is using it.
@@ -48,7 +56,7 @@ func newApp(e *Engine, key types.NamespacedName, dir string) *app {
 func (a *app) path(elem ...string) string { return filepath.Join(a.dir, filepath.Join(elem...)) }
 
 func (a *app) artifactDir(digest string) string {
-	return a.path("artifacts", strings.TrimPrefix(digest, "sha256:"))
+	return a.path(artifactsDir, strings.TrimPrefix(digest, "sha256:"))
 }
 
 // Pool returns a Release's pool. A new one is asleep, and costs no goroutine.
@@ -96,26 +104,44 @@ func (a *app) allPools() []*Pool {
 	return slices.Collect(maps.Values(a.pools))
 }
 
-func (a *app) unpack(ctx context.Context, digest string) (artifact.Config, error) {
+// unpack returns an artifact's configuration once its files are the user's. It is not bounded by
+// a request, so that a visitor who gives up does not undo the work for the next.
+func (a *app) unpack(digest string) (cfg artifact.Config, user sandbox.User, err error) {
 	a.unpacking.Lock()
 	defer a.unpacking.Unlock()
-	if err := os.MkdirAll(a.path("artifacts"), 0o755); err != nil {
-		return artifact.Config{}, err
+	if err := context.Cause(a.closed); err != nil {
+		return cfg, user, err
 	}
-	return a.engine.Store.Artifacts(a.key).Unpack(ctx, digest, a.artifactDir(digest))
+	if user, err = a.claim(); err != nil {
+		return cfg, user, err
+	}
+	dir := a.artifactDir(digest)
+	if cfg, err = a.artifacts().Unpack(a.closed, digest, dir); err != nil {
+		return cfg, user, err
+	}
+	return cfg, user, errors.Join(
+		giveOnce(artifact.Root(dir), user),
+		makeOwned(user, filepath.Join(dir, homeDir), filepath.Join(dir, tmpDir)),
+	)
+}
+
+func (a *app) artifacts() artifact.Repository {
+	repository := a.engine.Store.Artifacts(a.key)
+	repository.Shared = a.path("shared")
+	return repository
 }
 
 // sweepArtifacts deletes the unpacked artifacts that no pool has, and what a crash left half done.
 func (a *app) sweepArtifacts() error {
 	a.unpacking.Lock()
 	defer a.unpacking.Unlock()
-	entries, err := os.ReadDir(a.path("artifacts"))
+	entries, err := os.ReadDir(a.path(artifactsDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	pools := a.allPools()
 	for _, entry := range entries {
-		dir := a.path("artifacts", entry.Name())
+		dir := a.path(artifactsDir, entry.Name())
 		if slices.ContainsFunc(pools, func(p *Pool) bool { return a.artifactDir(p.release.Artifact) == dir }) {
 			continue
 		}
@@ -143,27 +169,7 @@ func (a *app) close(ctx context.Context, cause error) error {
 	}
 	a.building.Release(1)
 	a.retiring.Wait()
+	a.unpacking.Lock() // Any unpacking ends first, and none begins now.
+	defer a.unpacking.Unlock()
 	return nil
-}
-
-// removeAll is [os.RemoveAll] that also removes the read-only directories that some tools make.
-func removeAll(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	err = fs.WalkDir(root.FS(), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			err = root.Chmod(name, 0o700)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return os.RemoveAll(dir)
 }

@@ -4,22 +4,26 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"maps"
 	"os"
-	"path"
+	"path/filepath"
 	"slices"
 
 	"github.com/dustin/go-humanize"
 
-	"davit.dev/davit/internal/appfile"
 	"davit.dev/davit/internal/build"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/framework"
 	"davit.dev/davit/internal/process"
+	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/source"
 	"davit.dev/davit/internal/store"
 )
+
+// maxBuildProcesses counts threads too.
+const maxBuildProcesses = 4096
 
 // Build waits for a place in the queue, builds, and stores the artifact. When ctx ends, so does
 // the build, with the context's cause.
@@ -75,25 +79,30 @@ func (a *app) build(ctx context.Context, job engine.Job, log io.Writer) (engine.
 	job.Started(summary)
 	fmt.Fprintf(log, "==> Framework: %s (%s)\n", summary.Framework, summary.Reason)
 
-	installation, err := e.toolchains.Locate(ctx, inputs.Toolchain, log)
+	installation, err := e.Toolchains.Locate(ctx, inputs.Toolchain, log)
 	if err != nil {
 		return engine.Built{}, err
 	}
-	workspace, err := a.checkOut(ctx, snapshot, inputs.Dir)
+	user, err := a.claim()
+	if err != nil {
+		return engine.Built{}, fmt.Errorf("prepare the app's directory: %w", err)
+	}
+	defer a.noteBuild()
+	workspace, err := a.checkOut(ctx, snapshot, inputs, plan.Kept(), user)
 	if err != nil {
 		return engine.Built{}, fmt.Errorf("prepare the workspace: %w", err)
 	}
 	defer workspace.Close()
 	result, err := build.Run(ctx, build.Job{
 		Plan: plan, Toolchain: inputs.Toolchain, Installation: installation,
-		Workspace: workspace.Name(), Cache: a.path("cache"), Source: snapshot.Index(),
+		Workspace: workspace.Name(), Cache: a.path(cacheDir), Source: snapshot.Index(),
 		Env: job.Secrets.Over(inputs.Config.Build.Env),
-		Run: e.Run, Log: log,
+		Run: a.confined(user, installation.Root), Log: log,
 	})
 	if err != nil {
 		return engine.Built{}, err
 	}
-	digest, size, err := e.Store.Artifacts(a.key).Push(ctx, job.Build.Name, workspace, result.Config, result.Layers, a.path("scratch"))
+	digest, size, err := a.artifacts().Push(ctx, job.Build.Name, workspace, result.Config, result.Layers, a.dir)
 	if err != nil {
 		return engine.Built{}, fmt.Errorf("store the artifact: %w", err)
 	}
@@ -101,38 +110,55 @@ func (a *app) build(ctx context.Context, job engine.Job, log io.Writer) (engine.
 	return engine.Built{Plan: result.Plan, Artifact: digest, Size: size}, nil
 }
 
-// checkOut leaves out davit.yaml, which is not among a build's inputs.
-func (a *app) checkOut(ctx context.Context, snapshot *source.Snapshot, dir string) (*os.Root, error) {
-	for _, name := range []string{"work", "scratch"} {
-		if err := removeAll(a.path(name)); err != nil {
-			return nil, err
-		}
-	}
-	if err := a.makeDirs("work", "scratch", "cache"); err != nil {
-		return nil, err
-	}
-	workspace, err := os.OpenRoot(a.path("work"))
-	if err != nil {
-		return nil, err
-	}
-	if err := snapshot.Extract(ctx, workspace, path.Join(dir, appfile.Name)); err != nil {
-		workspace.Close()
-		return nil, err
-	}
-	return workspace, nil
-}
-
-func (a *app) makeDirs(names ...string) error {
-	for _, name := range names {
-		if err := os.MkdirAll(a.path(name), 0o700); err != nil {
+// confined returns a way to run a build's programs as the app's user, with only the build's files.
+func (a *app) confined(user sandbox.User, toolchain string) source.Runner {
+	e := a.engine
+	return func(ctx context.Context, args []string, dir string, env []string, out io.Writer) error {
+		box, err := e.Sandbox.Box(sandbox.Spec{
+			User:   user,
+			Read:   e.readable(append(certificatePaths(), toolchain)...),
+			Write:  []string{a.path(workDir), a.path(cacheDir), a.path(buildTmpDir)},
+			Temp:   a.path(buildTmpDir),
+			Limits: sandbox.Limits{Memory: e.BuildMemory, Processes: maxBuildProcesses},
+		})
+		if err != nil {
 			return err
 		}
+		defer closeBox(box)
+		env = slices.Concat([]string{"TMPDIR=" + a.path(buildTmpDir)}, env)
+		err = e.Guardian.Run(ctx, process.Command{Args: args, Dir: dir, Env: env, Output: out, Box: box})
+		if err != nil && box.OutOfMemory() {
+			return fmt.Errorf("it used more than the %s of memory that the server's --build-memory allows", humanize.IBytes(uint64(e.BuildMemory)))
+		}
+		return err
 	}
-	return nil
 }
 
-// Run runs a program that cannot outlive the server.
-func (e *Engine) Run(ctx context.Context, args []string, dir string, env []string, out io.Writer) error {
+// certificatePaths returns where the server's own variables, never the user's, say that a
+// company's certificate authorities are.
+func certificatePaths() (paths []string) {
+	for _, name := range []string{
+		"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "DENO_CERT",
+		"GIT_SSL_CAINFO", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "NPM_CONFIG_CAFILE", "npm_config_cafile",
+	} {
+		paths = append(paths, filepath.SplitList(os.Getenv(name))...)
+	}
+	return paths
+}
+
+// readable adds paths, of which some may be unset, to those that the administrator has opened.
+func (e *Engine) readable(paths ...string) []string {
+	return slices.DeleteFunc(slices.Concat(e.Readable, paths), func(path string) bool { return !filepath.IsAbs(path) })
+}
+
+func closeBox(box *sandbox.Box) {
+	if err := box.Close(); err != nil {
+		slog.Warn("cannot remove a sandbox", "error", err)
+	}
+}
+
+// RunTool runs one of the server's own programs, outside any sandbox. It cannot outlive the server.
+func (e *Engine) RunTool(ctx context.Context, args []string, dir string, env []string, out io.Writer) error {
 	return e.Guardian.Run(ctx, process.Command{Args: args, Dir: dir, Env: env, Output: out})
 }
 

@@ -13,18 +13,32 @@ import (
 
 	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/process"
+	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/store"
 	"davit.dev/davit/internal/toolchain"
 )
 
-// Config is what an [Engine] needs.
-type Config struct {
-	Store    *store.Store
-	Guardian *process.Guardian
+// Limits is what an administrator sets.
+type Limits struct {
 	// BuildConcurrency is how many builds run at once.
 	BuildConcurrency int
 	// BuildTimeout counts from when a build leaves the queue.
 	BuildTimeout time.Duration
+	// BuildMemory bounds a build, and AppMemory an instance that sets no limit of its own. Zero is none.
+	BuildMemory, AppMemory int64
+	// CacheBudget bounds the bytes of all apps' workspaces and build caches together.
+	CacheBudget int64
+	// Readable lists paths that builds and apps may read, besides the system's.
+	Readable []string
+}
+
+// Config is what an [Engine] needs.
+type Config struct {
+	Store      *store.Store
+	Guardian   *process.Guardian
+	Sandbox    *sandbox.Host
+	Toolchains *toolchain.Catalog
+	Limits
 	// Changed is called when an app's instances change. It must not block or call the engine.
 	Changed func(app types.NamespacedName)
 }
@@ -32,9 +46,10 @@ type Config struct {
 // Engine owns every build and instance on the machine.
 type Engine struct {
 	Config
-	toolchains *toolchain.Catalog
-	queue      *semaphore.Weighted
-	ports      ports
+	queue *semaphore.Weighted
+	ports ports
+	// built tells Run that a cache may have grown.
+	built chan struct{}
 
 	mu   sync.Mutex
 	apps map[types.NamespacedName]*app
@@ -43,17 +58,20 @@ type Engine struct {
 // New returns an engine with nothing running.
 func New(cfg Config) *Engine {
 	return &Engine{
-		Config:     cfg,
-		toolchains: toolchain.New(cfg.Store.Data.Toolchains()),
-		queue:      semaphore.NewWeighted(int64(cfg.BuildConcurrency)),
-		apps:       map[types.NamespacedName]*app{},
+		Config: cfg,
+		built:  make(chan struct{}, 1),
+		queue:  semaphore.NewWeighted(int64(cfg.BuildConcurrency)),
+		apps:   map[types.NamespacedName]*app{},
 	}
 }
 
 // Toolchain returns the exact toolchain that would build a plan now.
 func (e *Engine) Toolchain(ctx context.Context, plan spec.Plan) (spec.Toolchain, error) {
-	return e.toolchains.Resolve(ctx, plan.Runtime, plan.RuntimeVersion)
+	return e.Toolchains.Resolve(ctx, plan.Runtime, plan.RuntimeVersion)
 }
+
+// RetainToolchains deletes the downloaded toolchains that are not among these and have long been unused.
+func (e *Engine) RetainToolchains(keep []spec.Toolchain) error { return e.Toolchains.Retain(keep) }
 
 func (e *Engine) app(key types.NamespacedName) *app {
 	e.mu.Lock()
@@ -79,7 +97,10 @@ func (e *Engine) Remove(ctx context.Context, key types.NamespacedName) error {
 		defer e.mu.Unlock()
 		delete(e.apps, key)
 	}()
-	return removeAll(a.dir)
+	if err := removeAll(a.dir); err != nil {
+		return err
+	}
+	return e.Sandbox.Forget(key.String())
 }
 
 var errStopping = errors.New("the server is stopping")

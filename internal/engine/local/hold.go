@@ -40,7 +40,7 @@ func (p *Pool) Acquire(ctx context.Context) (router.Upstream, error) {
 // Wake returns once the Release can answer at once. It does not wait out a back-off, and a
 // failure leaves the pool asleep.
 func (p *Pool) Wake(ctx context.Context) error {
-	if c, err := p.open(ctx); err != nil || c.command == nil {
+	if c, err := p.open(); err != nil || c.command == nil {
 		return err
 	}
 	p.mu.Lock()

@@ -3,6 +3,7 @@ package local
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -200,11 +201,8 @@ func (p *Pool) decide() {
 		p.slots = append(p.slots, s)
 		p.running.Go(func() { p.run(ctx, s) })
 	}
-	for _, s := range slices.Backward(p.slots) {
-		if d.Stop > 0 && !s.stopping {
-			s.stop()
-			d.Stop--
-		}
+	for range d.Stop {
+		p.idlest().stop()
 	}
 	if !d.Next.IsZero() {
 		p.timer = time.AfterFunc(time.Until(d.Next), func() {
@@ -213,6 +211,21 @@ func (p *Pool) decide() {
 			p.decide()
 		})
 	}
+}
+
+// idlest returns the newest of the slots with the fewest open requests, among those not stopping.
+func (p *Pool) idlest() (idlest *slot) {
+	least := math.MaxInt
+	for _, s := range p.slots {
+		open := -1
+		if s.instance != nil {
+			open = s.instance.Activity().Open
+		}
+		if !s.stopping && open <= least {
+			idlest, least = s, open
+		}
+	}
+	return idlest
 }
 
 // announce lets the held requests go on: to a new instance, or to fail with err.

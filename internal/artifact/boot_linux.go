@@ -1,0 +1,9 @@
+package artifact
+
+import "os"
+
+// bootID changes whenever the machine starts.
+func bootID() (string, error) {
+	id, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return string(id), err
+}

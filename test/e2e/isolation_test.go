@@ -1,0 +1,99 @@
+//go:build e2e && linux
+
+package e2e_test
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"davit.dev/davit/internal/doctor"
+	"davit.dev/davit/internal/testenv"
+)
+
+//go:embed testdata/snoop.js
+var snoopJS string
+
+func TestBuildAndAppReachOnlyTheirOwnFiles(t *testing.T) {
+	p := up(t)
+	checkIsolation(p)
+	if os.Geteuid() == 0 {
+		lacks(t, p.get("snoop", "/"), "uid 0")
+	}
+}
+
+func TestIsolationHoldsForAServerThatIsNotRoot(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("the test above has run as such a user")
+	}
+	const nobody = 65534
+	p := newPlatform(t)
+	p.UID = nobody
+	check(t, os.Chmod(filepath.Dir(p.Dir), 0o755))
+	check(t, os.Chown(p.Dir, nobody, nobody))
+	p.start()
+	checkIsolation(p)
+}
+
+func checkIsolation(p *platform) {
+	t := p.t
+	p.deploy("neighbour", nodeApp(t, "private"), "-e", "TOKEN=theirs")
+	neighbour := p.pid("neighbour", "/pid")
+	theirs, err := filepath.Glob(filepath.Join(p.Data(), "apps", "default", "neighbour", "*", "*", "root", "version.txt"))
+	check(t, err)
+	equal(t, "the neighbour's artifacts", len(theirs), 1)
+	read := []string{
+		filepath.Join(p.Data(), "admin-token"), filepath.Join(p.Data(), "kubeconfig"), filepath.Join(p.Data(), "control", "secrets.key"),
+		theirs[0], filepath.Join(p.Data(), "apps", "default", "neighbour", "work", "version.txt"),
+		fmt.Sprintf("/proc/%d/environ", p.PID()), fmt.Sprintf("/proc/%d/environ", neighbour), fmt.Sprintf("/proc/%d/cwd/version.txt", neighbour),
+	}
+	for _, path := range read {
+		_, err := os.ReadFile(path)
+		check(t, err)
+	}
+	targets, err := json.Marshal(map[string]any{
+		"read": read, "list": []string{filepath.Join(p.Data(), "control"), filepath.Dir(theirs[0])},
+		"write": []string{theirs[0], filepath.Join(p.Data(), "logs", "planted")}, "signal": []int{p.PID(), neighbour},
+	})
+	check(t, err)
+
+	build := p.ok("deploy", "--name", "snoop", testenv.Tree(t, files{
+		"server.js": snoopJS, "targets.json": string(targets), "local/package.json": `{"name": "local", "version": "1.0.0"}`,
+		"package.json": `{"scripts": {"postinstall": "node server.js", "start": "node server.js"}, "dependencies": {"local": "file:local"}}`,
+	})).Stderr
+	for _, report := range []string{build, p.get("snoop", "/")} {
+		lacks(t, report, "allowed")
+		equal(t, "refusals in "+report, strings.Count(report, "refused: "), len(read)+6)
+	}
+	equal(t, "the neighbour", p.get("neighbour", "/"), "private")
+}
+
+func TestMemoryLimits(t *testing.T) {
+	p := up(t, "--build-memory", "200Mi")
+	for _, protection := range output[doctor.Report](p, "doctor").Protections {
+		if strings.EqualFold(protection.Name, "memory") && !protection.Active {
+			testenv.Missing(t, "a memory cgroup: "+protection.Detail)
+		}
+	}
+	const hog = "node -e 'Buffer.alloc(400e6, 1)'"
+	failed(t, p.Davit("deploy", "--name", "web", nodeApp(t, "one", files{"davit.yaml": "build:\n  command: " + hog})), "200 MiB", "--build-memory")
+	failed(t, p.Davit("deploy", "--name", "web", nodeApp(t, "one", files{
+		"davit.yaml": "run:\n  resources: {memory: 150Mi, cpu: 0.5}\n  command: " + hog,
+	})), "150 MiB", "run.resources.memory")
+}
+
+func TestDoctorWorksWithAndWithoutAServer(t *testing.T) {
+	p := newPlatform(t)
+	contains(t, p.ok("doctor").Stdout, "not running", "free", "go ", "PROTECTION")
+	if _, err := os.Stat(p.Data()); err == nil {
+		t.Error("doctor made the data directory")
+	}
+	p.start()
+	report := output[doctor.Report](p, "doctor")
+	equal(t, "server", report.Server, true)
+	contains(t, fmt.Sprint(report.Ports), p.Admin[strings.LastIndex(p.Admin, ":")+1:])
+}
