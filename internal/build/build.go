@@ -74,6 +74,17 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	if env, err = job.substitute(ctx, ws, env); err != nil {
+		return Result{}, err
+	}
+	if plan.RootVariable != "" {
+		// Node sees its directory without links, and so must this path be.
+		dir, err := filepath.EvalSymlinks(job.Workspace)
+		if err != nil {
+			return Result{}, fmt.Errorf("find the workspace: %w", err)
+		}
+		env = env.Over(spec.Env{plan.RootVariable: dir})
+	}
 	if err := (step{"Building", plan.Build, plan.Dir, Failed}).run(ctx, job, env); err != nil {
 		return Result{}, err
 	}

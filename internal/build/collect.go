@@ -2,7 +2,6 @@ package build
 
 import (
 	"context"
-	_ "embed"
 	"path"
 	"slices"
 	"strings"
@@ -13,15 +12,23 @@ import (
 	"davit.dev/davit/internal/framework"
 )
 
-//go:embed serve.mjs
-var handlerServer string
-
 // collect picks out of a built workspace what the app needs to run.
 func (j Job) collect(ctx context.Context, ws workspace) (Result, error) {
 	out, err := j.output(ws)
 	if err != nil {
 		return Result{}, err
 	}
+	links, err := j.makeLinks(ws, out.Links)
+	if err != nil {
+		return Result{}, err
+	}
+	if static := j.path(out.Static); !ws.isDir(static) {
+		if out.StaticRequired {
+			return Result{}, fault.Errorf(NoOutput, "there is no directory %s after the build; check the build command and build.output", static)
+		}
+		out.Static = ""
+	}
+
 	files := selection{}
 	for _, name := range out.Files {
 		if name = j.path(name); ws.exists(name) {
@@ -33,25 +40,34 @@ func (j Job) collect(ctx context.Context, ws workspace) (Result, error) {
 	if len(files) == 0 {
 		return Result{}, fault.Errorf(NoOutput, "there are no files to deploy in %s; check .gitignore and .davitignore, or set build.output in davit.yaml", j.path(out.Files[0]))
 	}
+	files.add(links...)
+	if err := j.addLaunchers(ws, out, files); err != nil {
+		return Result{}, err
+	}
 	packages, err := runtimePackages(ctx, ws, j.Plan.Dir, out, files)
 	if err != nil {
 		return Result{}, err
 	}
-	if out.Handler != "" {
-		name := j.path(framework.HandlerServer)
-		if err := ws.replace(name, handlerServer); err != nil {
-			return Result{}, fault.Errorf(fault.Invalid, "cannot add the app's server: %w; remove %s from the source", err, path.Dir(name))
-		}
-		files.add(name)
-	}
+	return Result{Config: j.withRunSettings(j.config(out)), Layers: layers(files, packages), Plan: j.Plan.SummaryOf(out)}, nil
+}
 
-	// Dependencies change less often than code. In a layer of their own they are stored once.
-	var layers []artifact.Layer
-	if paths := slices.DeleteFunc(packages.paths(), files.covers); len(paths) > 0 {
-		layers = append(layers, artifact.Layer{Name: "dependencies", Paths: paths})
+// layers gives dependencies, which change less often than code, a layer that is stored once.
+func layers(files, packages selection) []artifact.Layer {
+	code, dependencies := selection{}, selection{}
+	for name := range files {
+		// Some frameworks copy the packages that they need into their output.
+		if strings.Contains(name, "/node_modules/") {
+			dependencies.add(name)
+		} else {
+			code.add(name)
+		}
 	}
-	layers = append(layers, artifact.Layer{Name: "app", Paths: files.paths()})
-	return Result{Config: j.config(out), Layers: layers, Plan: j.Plan.SummaryOf(out)}, nil
+	dependencies.add(slices.DeleteFunc(packages.paths(), code.covers)...)
+	app := artifact.Layer{Name: "app", Paths: code.paths()}
+	if len(dependencies) == 0 {
+		return []artifact.Layer{app}
+	}
+	return []artifact.Layer{{Name: "dependencies", Paths: dependencies.paths()}, app}
 }
 
 // path returns the path in the workspace of a file in the app's directory.
@@ -61,30 +77,23 @@ func (j Job) path(name string) string { return path.Join(j.Plan.Dir, name) }
 func (j Job) output(ws workspace) (framework.Output, error) {
 	var expected []string
 	for _, out := range j.Plan.Outputs {
-		if !ws.exists(j.path(out.When)) {
-			expected = append(expected, j.path(out.When))
-			continue
+		if ws.exists(j.path(out.When)) {
+			return out, nil
 		}
-		if static := j.path(out.Static); !ws.isDir(static) {
-			if out.StaticRequired {
-				return out, fault.Errorf(NoOutput, "there is no directory %s after the build; check the build command and build.output", static)
-			}
-			out.Static = ""
-		}
-		return out, nil
+		expected = append(expected, j.path(out.When))
 	}
 	return framework.Output{}, fault.Errorf(NoOutput, "the build did not produce %s; check the build command, or set framework in davit.yaml",
 		strings.Join(slices.Compact(expected), " or "))
 }
 
 func (j Job) config(out framework.Output) artifact.Config {
-	config := artifact.Config{Toolchain: j.Toolchain, Dir: j.Plan.Dir, Start: out.Start}
+	config := artifact.Config{Toolchain: j.Toolchain, Dir: j.path(out.Dir), Start: start(out), Env: out.Env}
 	switch {
 	case out.Standalone:
 		// The app keeps running when the toolchain that built it is upgraded or removed.
 		config.Toolchain = spec.Toolchain{Platform: j.Toolchain.Platform}
 	case j.Plan.Runtime == framework.RuntimeNode:
-		config.Env = map[string]string{"NODE_ENV": "production"}
+		config.Env = out.Env.Over(spec.Env{"NODE_ENV": "production"})
 	}
 	if out.Static != "" {
 		config.Static = &artifact.Static{Dir: j.path(out.Static), Fallback: out.Fallback}

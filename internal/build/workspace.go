@@ -69,13 +69,17 @@ func (w workspace) saveAsUTF8(name string) error {
 
 // replace writes a file of Davit's own in place of whatever has its name.
 func (w workspace) replace(name, content string) error {
-	if err := w.root.RemoveAll(name); err != nil {
-		return err
-	}
-	if err := w.root.MkdirAll(path.Dir(name), 0o755); err != nil {
+	if err := w.makeRoom(name); err != nil {
 		return err
 	}
 	return w.root.WriteFile(name, []byte(content), 0o644)
+}
+
+func (w workspace) makeRoom(name string) error {
+	if err := w.root.RemoveAll(name); err != nil {
+		return err
+	}
+	return w.root.MkdirAll(path.Dir(name), 0o755)
 }
 
 // resolve returns the path without links of an existing file, and the links that lead to it.

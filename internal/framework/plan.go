@@ -12,10 +12,7 @@ import (
 
 // recipe is raised whenever package build would make a different artifact of the same plan, so
 // that earlier Builds are not reused.
-const recipe = 1
-
-// HandlerServer is where the build puts the server for an [Output.Handler], in the app's directory.
-const HandlerServer = ".davit/serve.mjs"
+const recipe = 2
 
 // Plan says how a source becomes an artifact. Its JSON is hashed into the name of a Build, so it
 // holds all that shapes the artifact and no run configuration.
@@ -39,8 +36,17 @@ type Plan struct {
 	// Build runs in Dir.
 	Build Command `json:"build,omitempty"`
 
+	// Release is the Procfile's command to run before a Release gets traffic.
+	Release Command `json:"release,omitempty"`
+
 	// Env holds variables that the framework's build needs. The user's own beat them.
 	Env spec.Env `json:"env,omitempty"`
+
+	// RootVariable names a variable that tells the framework the absolute path of the source.
+	RootVariable string `json:"rootVariable,omitempty"`
+
+	// Substitute is nil unless the build must load another package than the app asks for.
+	Substitute *Substitute `json:"substitute,omitempty"`
 
 	// Caches are directories under Dir that the framework can reuse in its next build.
 	Caches []string `json:"caches,omitempty"`
@@ -49,51 +55,19 @@ type Plan struct {
 	Outputs []Output `json:"outputs"`
 }
 
-// Output is a layout that a build may leave, and how to run it. Its paths are relative to the
-// app's directory.
-type Output struct {
-	// When is the path whose presence after the build selects this output. Unset, it always fits.
-	When string `json:"when,omitempty"`
+// SubstituteDir is where the build installs a [Substitute], in the app's directory.
+const SubstituteDir = ".davit/substitute"
 
-	// Files are the files and directories that go into the artifact.
-	Files []string `json:"files,omitempty"`
+// Substitute is a package that Node loads in place of another while the app is built. It is
+// installed apart from the app's own.
+type Substitute struct {
+	Package string `json:"package"`
+	For     string `json:"for"`
 
-	// Omit holds glob patterns for what to leave out, relative to each directory in Files.
-	// A directory named .well-known is always kept.
-	Omit []string `json:"omit,omitempty"`
-
-	// Packages says which of the installed packages go with the files.
-	Packages Packages `json:"packages,omitempty"`
-
-	// Standalone is set if the artifact runs without the toolchain that built it.
-	Standalone bool `json:"standalone,omitempty"`
-
-	// Start is unset for a static site, and where only run.command says how to start.
-	Start Command `json:"start,omitempty"`
-
-	// Handler is a module that exports a fetch handler and needs [HandlerServer] to serve it.
-	Handler string `json:"handler,omitempty"`
-
-	// Static is a directory that the router serves itself.
-	Static string `json:"static,omitempty"`
-
-	// StaticRequired is set if the user named Static. Otherwise a server may do without it.
-	StaticRequired bool `json:"staticRequired,omitempty"`
-
-	// Fallback is the file in Static that answers for paths that match no other.
-	Fallback string `json:"fallback,omitempty"`
+	// Versions has the version of Package that goes with each major version of Peer.
+	Peer     string            `json:"peer"`
+	Versions map[string]string `json:"versions"`
 }
-
-// Packages selects the Node packages that an app needs at run time, along with all that they need.
-type Packages string
-
-// The zero Packages selects none.
-const (
-	// Declared are the production dependencies, and the tools that the start command names.
-	Declared Packages = "declared"
-	// Imported are the packages that the output's files import.
-	Imported Packages = "imported"
-)
 
 // Command is a program and its arguments.
 type Command []string
@@ -143,19 +117,13 @@ func (p *Plan) configure(cfg spec.Build) {
 	if cfg.Output != "" {
 		for i := range p.Outputs {
 			out := &p.Outputs[i]
+			if out.isSite() {
+				out.When, out.Files = "", nil
+			}
 			out.Static, out.StaticRequired = path.Clean(cfg.Output), true
 			if !out.holds(out.Static) {
 				out.Files = append(out.Files, out.Static)
 			}
 		}
 	}
-}
-
-func (o *Output) holds(name string) bool {
-	for _, f := range o.Files {
-		if f == "." || strings.HasPrefix(name+"/", f+"/") {
-			return true
-		}
-	}
-	return false
 }
