@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/process"
@@ -54,6 +56,17 @@ func TestTheDataDirectoryIsCarvedOutOfAReadablePath(t *testing.T) {
 		app.Read = append(app.Read, outside)
 		s.allows(app, `cat $DATA/../tools/lib`, `echo >f && ln f $TMPDIR/f`)
 		s.refuses(app, `cat $DATA/token`, `cat $DATA/../shortcut/token`)
+	})
+}
+
+func TestListShowsNamesButNoContents(t *testing.T) {
+	everywhere(t, func(t *testing.T, s *server, outside string) {
+		app := s.app("shop")
+		testenv.Write(t, outside, map[string]string{"data/token": "x", "diary": "x"})
+		s.refuses(app, `ls /`)
+		app.List = true
+		s.allows(app, `until [ $PWD = / ]; do cd .. && ls || exit; done`)
+		s.refuses(app, `cat $DATA/token`, `cat $DATA/../diary`)
 	})
 }
 
@@ -179,7 +192,9 @@ func BenchmarkStart(b *testing.B) {
 	app.Limits = sandbox.Limits{Memory: 64 << 20, CPU: 1, Processes: 64}
 	for _, name := range []string{"unconfined", "confined"} {
 		b.Run(name, func(b *testing.B) {
+			var times []time.Duration
 			for b.Loop() {
+				began := time.Now()
 				cmd := process.Command{Args: []string{"/bin/true"}, Dir: app.Write[0]}
 				release := func() error { return nil }
 				if name == "confined" {
@@ -188,12 +203,13 @@ func BenchmarkStart(b *testing.B) {
 					cmd.Box, release = box, box.Close
 				}
 				tree, err := s.guardian.Start(cmd)
-				b.StopTimer()
+				times = append(times, time.Since(began))
 				must(b, err)
 				must(b, tree.Err())
 				must(b, release())
-				b.StartTimer()
 			}
+			slices.Sort(times)
+			b.ReportMetric(float64(times[len(times)/2].Microseconds()), "median-µs/start")
 		})
 	}
 }

@@ -105,6 +105,9 @@ func (h *Host) Box(spec Spec) (*Box, error) {
 		grants = append(grants, grant{"/dev/ptmx", deviceAccess}, grant{"/dev/pts", deviceAccess})
 	}
 	b.grants = carve(grants, h.owner)
+	if spec.List {
+		b.grants = append(b.grants, grant{"/", unix.LANDLOCK_ACCESS_FS_READ_DIR})
+	}
 	if b.groups, err = h.cgroups.create(fmt.Sprint("box-", h.serial.Add(1)), spec.Limits); err != nil {
 		return nil, fmt.Errorf("make the sandbox's cgroup: %w", err)
 	}

@@ -19,6 +19,7 @@ import (
 // TestMain lets the test binary play the programs that a test needs.
 func TestMain(m *testing.M) {
 	if len(os.Args) < 3 || os.Args[1] != "play" {
+		syscall.Umask(0o022) // apps' users must be able to read the tests' files
 		os.Exit(m.Run())
 	}
 	var err error
@@ -109,6 +110,7 @@ func (s *server) app(name string) sandbox.Spec {
 func self(t testing.TB) string {
 	path, err := os.Executable()
 	must(t, err)
+	must(t, os.Chmod(path, 0o755))
 	return path
 }
 

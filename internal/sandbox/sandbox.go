@@ -76,7 +76,10 @@ type Spec struct {
 	// Those of Write must exist and belong to User.
 	Read, Write []string
 	// Temp is one of Write, or empty. It is shown as /tmp too where the host allows.
-	Temp   string
+	Temp string
+	// List lets the tree see the names, never the contents, in any directory that User may list.
+	// Bun does not run unless it can list every directory above its own.
+	List   bool
 	Limits Limits
 }
 
