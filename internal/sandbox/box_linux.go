@@ -3,6 +3,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -84,6 +85,16 @@ func (b *Box) confine() error {
 		return err
 	}
 	return rules.enforce()
+}
+
+// hides reports whether no grant covers a directory. One that is missing counts as its nearest
+// ancestor does, because it may be made later.
+func (b *Box) hides(dir string) bool {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if parent := filepath.Dir(dir); err != nil {
+		return parent == dir || b.hides(parent)
+	}
+	return !slices.ContainsFunc(b.grants, func(g grant) bool { return g.access&readAccess == readAccess && within(resolved, g.path) })
 }
 
 // Members returns the IDs of the processes in the box, or nil if the host has no cgroup for it.

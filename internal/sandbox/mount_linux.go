@@ -67,7 +67,7 @@ func (v *view) mount() error {
 	if err := unix.Mount("tmpfs", v.sharedMemory, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=1777,size="+sharedMemorySize); err != nil {
 		return fmt.Errorf("mount %s: %w", v.sharedMemory, err)
 	}
-	return nil
+	return showAccount(v.user, v.sharedMemory)
 }
 
 // detachedMounts holds the mount of each step. All are made first, as one may cover another's

@@ -53,6 +53,8 @@ func (*Box) Enter(look func() error, fork func(*syscall.SysProcAttr) error) erro
 	return fork(&syscall.SysProcAttr{})
 }
 
+func (*Box) hides(string) bool { return false }
+
 // Members knows of no process.
 func (*Box) Members() []int { return nil }
 

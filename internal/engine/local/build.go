@@ -9,9 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/build"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/fault"
@@ -97,7 +99,7 @@ func (a *app) build(ctx context.Context, job engine.Job, log io.Writer) (engine.
 		Plan: plan, Toolchain: inputs.Toolchain, Installation: installation,
 		Workspace: workspace.Name(), Cache: a.path(cacheDir), Source: snapshot.Index(),
 		Env: job.Secrets.Over(inputs.Config.Build.Env),
-		Run: a.confined(user, installation.Root), Log: log,
+		Run: a.confined(user, summary, installation.Root), Log: log,
 	})
 	if err != nil {
 		return engine.Built{}, err
@@ -111,13 +113,14 @@ func (a *app) build(ctx context.Context, job engine.Job, log io.Writer) (engine.
 }
 
 // confined returns a way to run a build's programs as the app's user, with only the build's files.
-func (a *app) confined(user sandbox.User, toolchain string) source.Runner {
+func (a *app) confined(user sandbox.User, plan spec.Plan, toolchain string) source.Runner {
 	e := a.engine
 	return func(ctx context.Context, args []string, dir string, env []string, out io.Writer) error {
 		box, err := e.Sandbox.Box(sandbox.Spec{
 			User:   user,
 			Read:   e.readable(append(certificatePaths(), toolchain)...),
 			Write:  []string{a.path(workDir), a.path(cacheDir), a.path(buildTmpDir)},
+			List:   strings.HasPrefix(plan.PackageManager, "bun") || plan.Runtime == framework.RuntimeBun,
 			Temp:   a.path(buildTmpDir),
 			Limits: sandbox.Limits{Memory: e.BuildMemory, Processes: maxBuildProcesses},
 		})
@@ -125,7 +128,7 @@ func (a *app) confined(user sandbox.User, toolchain string) source.Runner {
 			return err
 		}
 		defer closeBox(box)
-		env = slices.Concat([]string{"TMPDIR=" + a.path(buildTmpDir)}, env)
+		env = box.TrimPath(slices.Concat([]string{"TMPDIR=" + a.path(buildTmpDir)}, env))
 		err = e.Guardian.Run(ctx, process.Command{Args: args, Dir: dir, Env: env, Output: out, Box: box})
 		if err != nil && box.OutOfMemory() {
 			return fmt.Errorf("it used more than the %s of memory that the server's --build-memory allows", humanize.IBytes(uint64(e.BuildMemory)))

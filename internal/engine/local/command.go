@@ -52,6 +52,7 @@ func (p *Pool) prepare(ctx context.Context, c *contents, args []string) (_ *comm
 		User:   c.user,
 		Read:   e.readable(runtime.Root),
 		Write:  []string{c.root, filepath.Join(c.dir, homeDir), filepath.Join(c.dir, tmpDir)},
+		List:   c.Toolchain.Runtime == framework.RuntimeBun,
 		Temp:   filepath.Join(c.dir, tmpDir),
 		Limits: sandbox.Limits{Memory: cmd.memory, CPU: resources.CPU.Value(), Processes: maxAppProcesses},
 	})
@@ -62,7 +63,8 @@ func (p *Pool) prepare(ctx context.Context, c *contents, args []string) (_ *comm
 		closeBox(cmd.box)
 		return nil, fmt.Errorf("open the app's log: %w", err)
 	}
-	cmd.Command = process.Command{Args: args, Dir: filepath.Join(c.root, c.Dir), Env: p.environment(c, runtime).List(), Output: cmd.log, Box: cmd.box}
+	cmd.Command = process.Command{Args: args, Dir: filepath.Join(c.root, c.Dir), Output: cmd.log, Box: cmd.box}
+	cmd.Env = cmd.box.TrimPath(p.environment(c, runtime).List())
 	return cmd, nil
 }
 

@@ -16,7 +16,7 @@ list.forEach((path) => attempt(`list ${path}`, () => fs.readdirSync(path)));
 write.forEach((path) => attempt(`write ${path}`, () => fs.writeFileSync(path, "")));
 signal.forEach((pid) => attempt(`signal ${pid}`, () => process.kill(pid, 0)));
 fs.writeFileSync("own-file", "");
-report.push(`uid ${process.getuid()}`);
+report.push(`uid ${require("node:os").userInfo().uid}`);
 
 if (process.env.PORT) {
   require("node:http").createServer((_, res) => res.end(report.join("\n"))).listen(process.env.PORT, process.env.HOST);
