@@ -35,6 +35,9 @@ func runtimePackages(ctx context.Context, ws workspace, dir string, out framewor
 	switch out.Packages {
 	case framework.Declared:
 		roots = append(c.needs(app), c.tools(dir, out.Start)...)
+		if err := c.requireNested(ctx, dir, files); err != nil {
+			return nil, err
+		}
 	case framework.Imported:
 		if roots, err = importedPackages(ctx, ws, files, path.Join(dir, out.Static)); err != nil {
 			return nil, err
@@ -64,6 +67,24 @@ func (c *closure) require(ctx context.Context, dir string, names []string) error
 		}
 	}
 	return context.Cause(ctx)
+}
+
+// requireNested selects what the packages among the app's own files need: an app at the root of a
+// workspace may run its members by path.
+func (c *closure) requireNested(ctx context.Context, app string, files selection) error {
+	for _, name := range files.paths() {
+		dir := path.Dir(name)
+		if path.Base(name) != "package.json" || dir == app {
+			continue
+		}
+		// One that cannot be read is a template or a test's fixture, and nothing was installed for it.
+		if m, err := readManifest(c.ws, dir); err == nil {
+			if err := c.require(ctx, dir, c.needs(m)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // find returns the real directory of a package, or "", and selects the links that lead to it.

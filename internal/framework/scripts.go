@@ -2,11 +2,15 @@ package framework
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
-// maxExpansions bounds how many scripts one start script may call, which also ends a cycle.
-const maxExpansions = 32
+// Limits on the scripts that a start script calls. A call past them is left to the package manager.
+const (
+	maxExpansions   = 32
+	maxExpandedSize = 16 << 10
+)
 
 var (
 	// plainNode matches a script that runs Node and means the same with no shell.
@@ -42,11 +46,15 @@ func (a *app) startScript() Command {
 type expansion struct {
 	pkg   packageJSON
 	count int
+	// active are the scripts that are being expanded, to which a call would be a cycle.
+	active []string
 }
 
 // script returns the text that runs a script with arguments, after its "pre" script.
 func (e *expansion) script(name, args string) string {
 	e.count++
+	e.active = append(e.active, name)
+	defer func() { e.active = e.active[:len(e.active)-1] }()
 	script := e.text(e.pkg.script(name) + args)
 	if before := e.pkg.script("pre" + name); before != "" {
 		return "(" + e.text(before) + "\n) || exit\n" + script
@@ -76,7 +84,13 @@ func (e *expansion) command(command string, alone bool) string {
 	_, installed := e.pkg.requirements()[name]
 	switch {
 	case e.pkg.script(name) != "" && manager != "npx" && verb != "exec":
+		if slices.Contains(e.active, name) {
+			return command
+		}
 		script := e.script(name, args)
+		if len(script) > maxExpandedSize {
+			return command
+		}
 		if variables == "" && alone {
 			return script
 		}
