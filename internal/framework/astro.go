@@ -20,6 +20,9 @@ func astro() builder {
 			}
 			dir := config.path("outDir", "dist")
 			server := bundledServer(dir, "server/entry.mjs", "client")
+			// Unless it has a list of domains, Astro takes itself for localhost and refuses forms.
+			// The router passes on only the app's own domains, so the empty list becomes "any".
+			server.Edit = &Edit{Scripts: dir + "/server/**/*.mjs", Old: `"allowedDomains":\s*\[\]`, New: `"allowedDomains":[{}]`}
 			outputs := likelier(config.mentions(astroNode), server, site(dir, dir+"/index.html"))
 			if !config.mentions("adapter") {
 				outputs = append(outputs, site(dir, dir)) // A site need not have a page at its root.

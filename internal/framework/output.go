@@ -28,6 +28,9 @@ type Output struct {
 	// Links are made after the build, and go into the artifact. Their targets must be in Files.
 	Links []Link `json:"links,omitempty"`
 
+	// Edit is nil unless the build fixes in its scripts a default that is wrong behind the router.
+	Edit *Edit `json:"edit,omitempty"`
+
 	// Packages says which of the installed packages go with the files.
 	Packages Packages `json:"packages,omitempty"`
 
@@ -70,6 +73,14 @@ type Link struct {
 
 	// Merge makes Name a directory with a link to each entry of Target, so that it can hold more.
 	Merge bool `json:"merge,omitempty"`
+}
+
+// Edit replaces text in the scripts that match a glob pattern.
+type Edit struct {
+	Scripts string `json:"scripts"`
+	// Old is a regular expression.
+	Old string `json:"old"`
+	New string `json:"new"`
 }
 
 // Packages selects the Node packages that an app needs at run time, along with all that they need.
