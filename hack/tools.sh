@@ -4,16 +4,20 @@
 set -euo pipefail
 
 conda=(nodejs=24 kubernetes-client=1.34 golangci-lint=2.12)
+# In a prefix of their own, because Bun and Node need different releases of the same libraries.
+runtimes=(deno=2 bun=1 openjdk=25)
 npm=(typescript@6 @types/node@24)
 
 # Not under a home directory: apps that run as users of their own must be able to reach Node.
 prefix=${DAVIT_TOOLS:-/var/tmp/davit-tools-$(id -u)}
-wanted="${conda[*]} ${npm[*]}"
+wanted="${conda[*]} ${runtimes[*]} ${npm[*]}"
 
 if [ "$(cat "$prefix/installed" 2>/dev/null)" != "$wanted" ]; then
   command -v micromamba >/dev/null || { echo "micromamba is needed to install: $wanted" >&2; exit 1; }
   rm -rf "$prefix"
   micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${conda[@]}" >&2
+  micromamba create --yes --quiet --prefix "$prefix/runtimes" --override-channels --channel conda-forge "${runtimes[@]}" >&2
+  for program in deno bun bunx java javac jar; do ln -s "../runtimes/bin/$program" "$prefix/bin/"; done
   PATH="$prefix/bin:$PATH" npm install --global --silent --prefix "$prefix" "${npm[@]}" >&2
   echo "$wanted" >"$prefix/installed"
 fi

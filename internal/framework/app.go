@@ -9,6 +9,7 @@ import (
 
 	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/text"
 )
 
 // maxManifestSize bounds each file that detection reads.
@@ -23,6 +24,8 @@ type app struct {
 	// pkg is empty if there is no package.json, or pkgErr says why it cannot be read.
 	pkg    packageJSON
 	pkgErr error
+
+	procfile procfile
 }
 
 func newApp(fsys fs.FS, dir string, cfg spec.Config) (*app, error) {
@@ -37,7 +40,9 @@ func newApp(fsys fs.FS, dir string, cfg spec.Config) (*app, error) {
 	if errors.Is(a.pkgErr, fs.ErrNotExist) {
 		a.pkgErr = nil
 	}
-	return a, nil
+	var err error
+	a.procfile, err = a.readProcfile()
+	return a, err
 }
 
 // path returns the path in the source of a file in the app's directory.
@@ -74,8 +79,27 @@ func (a *app) nearest(names ...string) string {
 	return ""
 }
 
-// hasRunCommand is all that a builder may know of the run configuration.
-func (a *app) hasRunCommand() bool { return a.cfg.Run.Command != "" }
+// above returns the path from the app's directory to one that holds it.
+func (a *app) above(dir string) string {
+	up := "."
+	for d := range Upward(a.dir) {
+		if d == dir {
+			break
+		}
+		up = path.Join(up, "..")
+	}
+	return up
+}
+
+// peek returns the text of a file that only hints at how to run the app, or "" if it cannot be read.
+func (a *app) peek(name string) string {
+	content, _ := text.ReadFile(a.fsys, a.path(name), maxManifestSize)
+	return content
+}
+
+// hasRunCommand reports whether run.command or a Procfile says how to start the app. It is all that
+// a builder may know of the run configuration.
+func (a *app) hasRunCommand() bool { return a.cfg.Run.Command != "" || a.procfile.web != "" }
 
 func isFile(fsys fs.FS, name string) bool {
 	info, err := fs.Stat(fsys, name)

@@ -23,6 +23,9 @@ const (
 const (
 	RuntimeNode = "node"
 	RuntimeGo   = "go"
+	RuntimeDeno = "deno"
+	RuntimeBun  = "bun"
+	RuntimeJava = "java"
 )
 
 // A builder plans the build of one kind of source.
@@ -33,6 +36,11 @@ type builder struct {
 	// detect returns what in the source calls for this builder, or "".
 	detect func(*app) string
 	plan   func(*app) (*Plan, error)
+
+	// prelude is shell text that goes before the commands of a Procfile.
+	prelude string
+	// runsBuildCommand is set if plan makes build.command one step of its own build.
+	runsBuildCommand bool
 }
 
 // A target has builders for particular frameworks, and one of its own for any other.
@@ -46,10 +54,11 @@ type target struct {
 func targets() []target {
 	return []target{{
 		name: spec.TargetNative,
-		frameworks: append(webFrameworks(),
-			golang(),
-			node(),
-			static(),
+		frameworks: slices.Concat(
+			// A framework such as Hono runs on any of the runtimes, and its own builder supposes Node.
+			[]builder{deno(), bun()},
+			webFrameworks(),
+			[]builder{golang(), java(), node(), static()},
 		),
 		fallback: custom(),
 	}}
@@ -74,16 +83,11 @@ func Detect(fsys fs.FS, dir string, cfg spec.Config) (*Plan, error) {
 	if cfg.Framework == spec.FrameworkAuto {
 		choose = all[i].detect
 	}
-	b, reason, err := choose(a)
+	p, err := planProcesses(a, choose)
 	if err != nil {
 		return nil, err
 	}
-	p, err := b.plan(a)
-	if err != nil {
-		return nil, err
-	}
-	p.Recipe, p.Target, p.Framework, p.Reason, p.Dir = recipe, all[i].name, b.name, reason, a.dir
-	p.configure(cfg.Build)
+	p.Recipe, p.Target, p.Dir = recipe, all[i].name, a.dir
 	return p, nil
 }
 
@@ -122,8 +126,9 @@ func (t target) lookup(a *app) (builder, string, error) {
 			return b, cmp.Or(b.detect(a), "the configuration sets framework to "+name), nil
 		}
 	}
-	// A slip of the fingers must not quietly select the fallback.
-	if meant, ok := text.Nearest(name, t.names()); ok {
+	// A slip of the fingers must not quietly select the fallback. It changes a word's length by little.
+	alike := slices.DeleteFunc(t.names(), func(known string) bool { return len(name)-len(known) > 1 && !strings.HasPrefix(name, known) })
+	if meant, ok := text.Nearest(name, alike); ok {
 		return builder{}, "", unknownPair(a.cfg, fmt.Sprintf("did you mean %q?", meant))
 	}
 	if t.fallback.detect(a) == "" {

@@ -1,31 +1,26 @@
 package framework
 
 import (
-	"go/build"
-	"go/parser"
-	"go/token"
-	"io"
-	"io/fs"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
-
 	"davit.dev/davit/internal/fault"
-	"davit.dev/davit/internal/text"
 )
 
-// golang builds a Go program into bin/, and ships it with the other files that it may read.
+// golang builds a Go program into bin/, and ships it with the other files of its module, which it may read.
 func golang() builder {
 	return builder{
 		name: "go",
 		sign: "go.mod with a main package beside it or under cmd/",
 		detect: func(a *app) string {
 			mod := a.nearest("go.mod")
-			if mod != "" && (len(a.mainPackages()) > 0 || strings.Contains(a.cfg.Build.Command, "go build")) {
+			if mod != "" && (len(a.mainPackages(".")) > 0 || strings.Contains(a.cfg.Build.Command, "go build")) {
 				return "found " + mod
+			}
+			if a.has("go.work") && !a.has("package.json") && static().detect(a) == "" {
+				return "found " + a.path("go.work")
 			}
 			return ""
 		},
@@ -33,53 +28,42 @@ func golang() builder {
 	}
 }
 
-func planGo(a *app) (*Plan, error) {
-	name := a.nearest("go.mod")
-	if name == "" {
-		return nil, fault.Errorf(fault.NotFound, "there is no go.mod in %s; create one with go mod init", a.place())
-	}
-	content, err := text.ReadFile(a.fsys, name, maxManifestSize)
-	if err != nil {
-		return nil, err
-	}
-	mod, err := modfile.ParseLax(name, []byte(content), nil)
-	if err != nil {
-		return nil, fault.Errorf(fault.Invalid, "%w; correct it", err)
-	}
-	if mod.Module == nil {
-		return nil, fault.Errorf(fault.Invalid, "%s has no module line; create it with go mod init", name)
-	}
-	modulePath, _, _ := module.SplitPathVersion(mod.Module.Mod.Path)
-	importPath := path.Join(modulePath, strings.TrimPrefix(a.dir, path.Dir(name)))
-	command, binary, err := a.goBuild(importPath)
-	if err != nil {
-		return nil, err
-	}
+var goRun = regexp.MustCompile(`(^|[\s;&|(])go\s+run\s`)
 
+func planGo(a *app) (*Plan, error) {
+	project, err := a.goProject()
+	if err != nil {
+		return nil, err
+	}
+	if goRun.MatchString(a.procfile.web + "\n" + a.procfile.release) {
+		return nil, fault.Errorf(fault.Invalid, "%s calls go run, but the app runs without Go or its source; name the program that the build makes, such as bin/server for ./cmd/server",
+			a.procfile.name)
+	}
+	command, binary, err := a.goBuild(project)
+	if err != nil {
+		return nil, err
+	}
 	out := Output{
 		When:       binary,
-		Files:      []string{"."},
+		Files:      []string{a.above(project.root)},
 		Omit:       []string{"**/*.go", "**/go.{mod,sum,work,work.sum}", "**/testdata", "**/.git", "vendor"},
 		Standalone: true,
 	}
 	if binary != "" {
 		out.Start = Command{"./" + binary}
 	}
-	p := &Plan{Runtime: RuntimeGo, Manifests: []string{name}, Build: command, Outputs: []Output{out}}
-	if mod.Go != nil {
-		p.RuntimeVersion = ">=" + goPrerelease.ReplaceAllString(mod.Go.Version, ".0-$1")
-	}
-	return p, nil
+	slices.Sort(project.manifests)
+	return &Plan{
+		Runtime: RuntimeGo, RuntimeVersion: project.versions(), Manifests: slices.Compact(project.manifests),
+		Build: command, Outputs: []Output{out},
+	}, nil
 }
 
-var (
-	goPrerelease = regexp.MustCompile(`((rc|beta)\d+)$`)
-	// goOutputFlag finds the file, inside the app's directory, that a go build command writes.
-	goOutputFlag = regexp.MustCompile(`\bgo build\b[^;&|\n]*\s-o[ =](?:\./)?((?:\w[\w.-]*/)*\w[\w.-]*)(?:\s|$)`)
-)
+// goOutputFlag finds the file, inside the app's directory, that a go build command writes.
+var goOutputFlag = regexp.MustCompile(`\bgo build\b[^;&|\n]*\s-o[ =](?:\./)?((?:\w[\w.-]*/)*\w[\w.-]*)(?:\s|$)`)
 
 // goBuild returns the build command and the program to start, which is "" if run.command must say.
-func (a *app) goBuild(importPath string) (Command, string, error) {
+func (a *app) goBuild(project *goProject) (Command, string, error) {
 	if a.cfg.Build.Command != "" {
 		if m := goOutputFlag.FindAllStringSubmatch(a.cfg.Build.Command, 2); len(m) == 1 {
 			return nil, m[0][1], nil
@@ -90,62 +74,37 @@ func (a *app) goBuild(importPath string) (Command, string, error) {
 		return nil, "", fault.Errorf(NoStartCommand,
 			"there is no way to start the app: build.command does not name one program; write it as go build -o bin/server, or set run.command in davit.yaml")
 	}
-	switch mains := a.mainPackages(); {
-	case len(mains) == 0:
+	mains := a.goPrograms(project)
+	if len(mains) == 0 {
 		return nil, "", fault.Errorf(fault.NotFound,
-			"there is no main package in %s or under cmd/; set build.command in davit.yaml, such as go build -o bin/server ./server", a.place())
-	case len(mains) == 1:
-		binary := path.Join("bin", path.Base(path.Join("/server", importPath, mains[0])))
-		return Command{"go", "build", "-trimpath", "-o", binary, mains[0]}, binary, nil
-	case a.hasRunCommand():
-		return append(Command{"go", "build", "-trimpath", "-o", "bin/"}, mains...), "", nil
-	default:
-		return nil, "", fault.Errorf(NoStartCommand,
-			"there are several main packages: %s; choose one by setting run.command in davit.yaml, such as bin/%s",
-			strings.Join(mains, ", "), path.Base(mains[0]))
+			"there is no main package in %s or under cmd/; pick one with --dir, or set build.command in davit.yaml, such as go build -o bin/server ./server", a.place())
 	}
+	binary := path.Join("bin", path.Base(path.Join("/server", project.importPath, mains[0])))
+	all := append(Command{"go", "build", "-trimpath", "-o", "bin/"}, mains...)
+	// The programs under the cmd/ of an app that is itself one are its tools. A Procfile may call them.
+	switch needsTools := a.procfile.web+a.procfile.release != ""; {
+	case len(mains) == 1, mains[0] == "." && !needsTools:
+		return Command{"go", "build", "-trimpath", "-o", binary, mains[0]}, binary, nil
+	case mains[0] == ".":
+		return all, binary, nil
+	case a.hasRunCommand():
+		return all, "", nil
+	}
+	return nil, "", fault.Errorf(NoStartCommand,
+		"there are several main packages: %s; choose one with --dir %s, or by setting run.command in davit.yaml to %s",
+		strings.Join(mains, ", "), a.path(mains[0]), binary)
 }
 
-// mainPackages returns the app's directory if it is a program, or else those under cmd/.
-func (a *app) mainPackages() []string {
-	if a.isMain(".") {
-		return []string{"."}
+// goPrograms returns the app's main packages, or with none those of the workspace's modules under it.
+func (a *app) goPrograms(project *goProject) []string {
+	mains := a.mainPackages(".")
+	if len(mains) > 0 {
+		return mains
 	}
-	var mains []string
-	if a.isMain("cmd") {
-		mains = append(mains, "./cmd")
-	}
-	entries, _ := fs.ReadDir(a.fsys, a.path("cmd")) // Most apps have no such directory.
-	for _, e := range entries {
-		if dir := "./cmd/" + e.Name(); e.IsDir() && a.isMain(dir) {
-			mains = append(mains, dir)
+	for _, member := range project.members {
+		if dir, ok := strings.CutPrefix(member, a.dir+"/"); ok || a.dir == "." {
+			mains = append(mains, a.mainPackages(dir)...)
 		}
 	}
 	return mains
-}
-
-// isMain judges for one fixed platform, so that every machine makes the same plan.
-func (a *app) isMain(dir string) bool {
-	dir = a.path(dir)
-	entries, _ := fs.ReadDir(a.fsys, dir) // What cannot be read is not a program.
-	for _, e := range entries {
-		if path.Ext(e.Name()) != ".go" || strings.HasSuffix(e.Name(), "_test.go") {
-			continue
-		}
-		source, err := text.ReadFile(a.fsys, path.Join(dir, e.Name()), maxManifestSize)
-		if err != nil {
-			continue
-		}
-		platform := build.Context{
-			GOOS: "linux", GOARCH: "amd64", Compiler: "gc", ReleaseTags: build.Default.ReleaseTags,
-			OpenFile: func(string) (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(source)), nil },
-		}
-		// A file with a syntax error counts: the compiler explains it best.
-		if compiled, err := platform.MatchFile(dir, e.Name()); compiled || err != nil {
-			if f, _ := parser.ParseFile(token.NewFileSet(), "", source, parser.PackageClauseOnly); f.Name.Name != "" {
-				return f.Name.Name == "main"
-			}
-		}
-	}
-	return false
 }

@@ -40,6 +40,7 @@ func resolve(t *testing.T, c *toolchain.Catalog, runtime, versionRange string) (
 }
 
 func TestTheNewestVersionInRangeWins(t *testing.T) {
+	hideInstalled(t)
 	cache := t.TempDir()
 	old, first := installNode(t, t.TempDir(), "v20.19.1"), installNode(t, t.TempDir(), "v22.11.0")
 	second, broken := installNode(t, t.TempDir(), "v22.11.0"), installNode(t, t.TempDir(), "nonsense")
@@ -70,6 +71,7 @@ func TestTheNewestVersionInRangeWins(t *testing.T) {
 }
 
 func TestAnUpgradeIsNoticedAndNeverStandsIn(t *testing.T) {
+	hideInstalled(t)
 	prefix := t.TempDir()
 	t.Setenv("PATH", installNode(t, prefix, "v24.9.0"))
 	c := toolchain.New(t.TempDir())
