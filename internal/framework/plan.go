@@ -84,7 +84,7 @@ func (c Command) String() string {
 
 // Kept returns glob patterns for the paths in the workspace that may stay from the last build.
 func (p *Plan) Kept() []string {
-	kept := p.Dependencies.kept()
+	kept := p.kept()
 	for _, dir := range p.Caches {
 		kept = append(kept, path.Join(p.Dir, dir))
 	}
