@@ -58,15 +58,15 @@ func TestRuntimesAreRecognized(t *testing.T) {
 	}{
 		"a Deno task, with comments": {
 			files: files{"deno.jsonc": "\ufeff{// ours\r\n\"tasks\": {\"start\": \"deno run -A --config deno.jsonc app.ts\",}}", ".dvmrc": "2.8"},
-			want:  "deno deno 2.8", build: "deno install && deno install --entrypoint app.ts", start: "exec deno run -A --config deno.jsonc app.ts",
+			want:  "deno deno 2.8", build: "deno install --allow-import && deno install --allow-import --entrypoint app.ts", start: "exec deno run -A --config deno.jsonc app.ts",
 		},
 		"a Deno server that the build makes": {
 			files: files{"deno.json": `{"tasks": {"build": "vite build", "start": {"command": "deno serve -A _fresh/server.js", "dependencies": ["x"]}}}`},
-			want:  "deno deno", build: "deno task build && deno install --entrypoint _fresh/server.js", start: "exec deno task start",
+			want:  "deno deno", build: "deno task build && deno install --allow-import --entrypoint _fresh/server.js", start: "exec deno task start",
 		},
 		"a module for deno serve": {
 			files: files{"deno.json": "", "main.ts": "export default { fetch }"}, cfg: spec.Config{Build: spec.Build{Command: "make all"}},
-			want: "deno deno", build: "deno install && sh -c 'make all' && deno install --entrypoint main.ts", start: `--port "$PORT" -A main.ts`,
+			want: "deno deno", build: "deno install --allow-import && sh -c 'make all' && deno install --allow-import --entrypoint main.ts", start: `--port "$PORT" -A main.ts`,
 		},
 		"Node with a deno.json for its formatter": {
 			files: files{"deno.json": "{}", "package.json": `{"scripts": {"start": "node main.js"}}`, "main.js": ""},

@@ -89,14 +89,15 @@ func planDeno(a *app) (*Plan, error) {
 
 // denoBuild fetches what the configuration declares, builds, and fetches what the entry imports by URL.
 func (a *app) denoBuild(config denoConfig, entry string) Command {
-	steps := []string{"deno install"}
+	const install = "deno install --allow-import" // Otherwise only a few well-known hosts may be imported from.
+	steps := []string{install}
 	if command := strings.TrimSpace(a.cfg.Build.Command); command != "" {
 		steps = append(steps, "sh -c "+quote(command))
 	} else if config.task("build") != "" || a.pkg.Scripts.Build != "" {
 		steps = append(steps, "deno task build")
 	}
 	if entry != "" {
-		steps = append(steps, "deno install --entrypoint "+quote(entry))
+		steps = append(steps, install+" --entrypoint "+quote(entry))
 	}
 	return shell(strings.Join(steps, " && "))
 }
