@@ -164,7 +164,7 @@ func TestRefusals(t *testing.T) {
 		"nothing": {files: files{"a.txt": ""}, reason: framework.NotRecognized, says: []string{"TanStack", "go.mod", "package.json", "index.html"}},
 		"unknown target": {
 			files: server, cfg: spec.Config{Framework: "node", Serving: spec.Serving{Type: "moon"}},
-			reason: framework.UnknownBuilder, says: []string{`"moon"`, `"node"`, "native builds tanstack, go, node, static"},
+			reason: framework.UnknownBuilder, says: []string{`"moon"`, `"node"`, "tanstack, next"},
 		},
 		"unknown framework": {
 			files: server, cfg: spec.Config{Framework: "django"},
@@ -226,7 +226,7 @@ func TestNodeVersion(t *testing.T) {
 		{"", "", ""},
 		{"\ufeff# pinned\r\n\r\n v22.12.0 \r\n", "", "22.12.0"},
 		{"lts/Iron", "", "20"},
-		{"lts/*", "", "24"},
+		{"lts/*", "", "lts >=24"},
 		{"node", ">= 18", ">= 18"},
 		{"22", "^20.19.0 || >=22.12.0", "22, ^20.19.0 || 22, >=22.12.0"},
 	} {
