@@ -90,28 +90,29 @@ func TestOnlyWhatShapesAnInstallRepeatsIt(t *testing.T) {
 }
 
 func TestAnInstallThatCannotBeTrustedStartsAfresh(t *testing.T) {
-	for name, change := range map[string]func(*history) error{
-		"another toolchain": func(h *history) error { h.job.Toolchain.Version = "26.0.0"; return nil },
-		"other settings":    func(h *history) error { h.job.Env = spec.Env{"npm_config_omit": "optional"}; return nil },
-		"an empty cache":    func(h *history) error { h.job.Cache = t.TempDir(); return nil },
-		"a broken stamp":    func(h *history) error { return os.Truncate(filepath.Join(h.job.Cache, "installed.json"), 9) },
-		"a pruned package":  func(h *history) error { return os.RemoveAll(filepath.Join(h.job.Workspace, "node_modules/@s/a")) },
-		"a failed install since": func(h *history) error {
+	for name, change := range map[string]func(*history){
+		"another toolchain": func(h *history) { h.job.Toolchain.Version = "26.0.0" },
+		"other settings":    func(h *history) { h.job.Env = spec.Env{"npm_config_omit": "optional"} },
+		"an empty cache":    func(h *history) { h.job.Cache = t.TempDir() },
+		"a broken stamp":    func(h *history) { testenv.Write(h.t, h.job.Cache, files{"installed.json": "{"}) },
+		"a pruned package": func(h *history) {
+			if err := os.RemoveAll(filepath.Join(h.job.Workspace, "node_modules/@s/a")); err != nil {
+				h.t.Fatal(err)
+			}
+		},
+		"a failed install since": func(h *history) {
 			h.files["package-lock.json"], h.failure = "", "no space left"
 			_, err := h.build()
 			if h.files, h.failure = monorepo(), ""; err == nil {
-				return errors.New("the install did not fail")
+				h.t.Fatal("the install did not fail")
 			}
-			return nil
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newHistory(t, monorepo())
 			h.want(npmCI)
 			testenv.Write(t, h.job.Workspace, files{"lib/node_modules/old/addon.node": ""})
-			if err := change(h); err != nil {
-				t.Fatal(err)
-			}
+			change(h)
 			h.want(npmCI)
 			if _, err := os.Stat(filepath.Join(h.job.Workspace, "lib/node_modules/old")); err == nil {
 				t.Error("the old packages are still there")

@@ -35,7 +35,7 @@ func (j Job) provideManager(ctx context.Context, cache workspace, env spec.Env) 
 		return name, nil
 	}
 	if want.Path != "" {
-		const bin = managersDir + "/source"
+		const bin = "own-yarn" // Not in managersDir, which the build's user must be the one to make.
 		script := "#!/bin/sh\nexec node '" + strings.ReplaceAll(filepath.Join(j.Workspace, want.Path), "'", `'\''`) + "' \"$@\"\n"
 		if err := cache.replace(bin+"/yarn", script); err != nil {
 			return "", fmt.Errorf("provide Yarn: %w", err)

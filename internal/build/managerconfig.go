@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"go.yaml.in/yaml/v3"
 
@@ -64,7 +66,22 @@ func (j Job) configureManagers(ws, cache workspace, env spec.Env) (spec.Env, err
 	case d.PackageManager == "yarn":
 		defaults["SKIP_YARN_COREPACK_CHECK"], defaults["YARN_DISABLE_SELF_UPDATE_CHECK"] = "1", "true"
 	}
-	return env.Over(defaults), cache.replace(".npmrc", npmrc)
+	return env.Over(defaults), cache.provide(".npmrc", npmrc)
+}
+
+// provide writes a file that the build may rewrite, by giving it to the owner of the root.
+func (w workspace) provide(name, content string) error {
+	info, err := w.root.Stat(".")
+	if err != nil {
+		return err
+	}
+	if err := w.replace(name, content); err != nil {
+		return err
+	}
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && os.Geteuid() == 0 {
+		return w.root.Lchown(name, int(owner.Uid), int(owner.Gid))
+	}
+	return nil
 }
 
 // variable returns the value of one that tools read in either case.
@@ -117,5 +134,5 @@ func configureBerry(ws, cache workspace, dir, mirror string, env spec.Env) error
 			return fmt.Errorf("turn off Plug'n'Play: %w", err)
 		}
 	}
-	return cache.replace(".yarnrc.yml", string(data))
+	return cache.provide(".yarnrc.yml", string(data))
 }

@@ -33,7 +33,8 @@ func TestThePackageManagerAndItsVersion(t *testing.T) {
 		"a pin with hash": {serverWith(`, "packageManager": "yarn@4.1.0+sha224.AB12"`), "yarn install", release{Version: "4.1.0", Hash: "sha224.ab12", Berry: true}},
 		"a pin among two lockfiles": {
 			serverWith(`, "packageManager": "bun@1.2.0"`).with("bun.lockb", "").with("yarn.lock", ""),
-			"bun install --frozen-lockfile", release{Version: "1.2.0"},
+			"bun install --frozen-lockfile",
+			release{Version: "1.2.0"},
 		},
 		"devEngines": {serverWith(`, "devEngines": {"packageManager": {"name": "npm", "version": "^10"}}`), "npm install", release{Version: "^10"}},
 		"devEngines with a choice": {
