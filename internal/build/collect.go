@@ -47,7 +47,7 @@ func (j Job) collect(ctx context.Context, ws workspace) (Result, error) {
 	if err := j.addLaunchers(ws, out, files); err != nil {
 		return Result{}, err
 	}
-	packages, err := runtimePackages(ctx, ws, j.Plan.Dir, out, files)
+	packages, err := runtimePackages(ctx, ws, j.Plan, out, files)
 	if err != nil {
 		return Result{}, err
 	}
@@ -70,7 +70,7 @@ func layers(files, packages selection) []artifact.Layer {
 	if len(dependencies) == 0 {
 		return []artifact.Layer{app}
 	}
-	return []artifact.Layer{{Name: "dependencies", Paths: dependencies.paths()}, app}
+	return []artifact.Layer{{Name: artifact.DependenciesLayer, Paths: dependencies.paths()}, app}
 }
 
 // path returns the path in the workspace of a file in the app's directory.

@@ -20,8 +20,9 @@ type closure struct {
 	visited  map[string]bool
 }
 
-// runtimePackages returns the packages that an output of the app in dir needs, given its files.
-func runtimePackages(ctx context.Context, ws workspace, dir string, out framework.Output, files selection) (selection, error) {
+// runtimePackages returns the packages that an output of a plan needs, given its files.
+func runtimePackages(ctx context.Context, ws workspace, plan *framework.Plan, out framework.Output, files selection) (selection, error) {
+	dir := plan.Dir
 	if out.Packages == "" {
 		return selection{}, nil
 	}
@@ -34,7 +35,7 @@ func runtimePackages(ctx context.Context, ws workspace, dir string, out framewor
 	var roots []string
 	switch out.Packages {
 	case framework.Declared:
-		roots = append(c.needs(app), c.tools(dir, out.Start)...)
+		roots = slices.Concat(c.needs(app), c.tools(dir, out.Start), c.tools(dir, plan.Release))
 		if err := c.requireNested(ctx, dir, files); err != nil {
 			return nil, err
 		}
@@ -135,8 +136,8 @@ func (c *closure) needs(m manifest) []string {
 }
 
 // tools returns the development dependencies that a start command names, such as tsx.
-func (c *closure) tools(dir string, start framework.Command) []string {
-	words := strings.FieldsFunc(start.String(), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()='\"", r) })
+func (c *closure) tools(dir string, command framework.Command) []string {
+	words := strings.FieldsFunc(command.String(), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()='\"", r) })
 	var names []string
 	for _, word := range words {
 		if _, dev := c.app.DevDependencies[packageName(word)]; dev {
