@@ -1,16 +1,20 @@
-// Package static serves the files of an artifact that need no process.
+// Package static serves the files of an artifact that need no process. [Prepare] indexes and
+// compresses them once, after the build, and a [Site] answers from that index.
 package static
 
 import (
+	"errors"
 	"io/fs"
 	"net/http"
-	"os"
-	"path"
-	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// Site is a directory of files.
+// An index is let go after it has been unused for between one and two of these.
+const idlePeriod = 3 * time.Minute
+
+// Site is a directory of files that [Prepare] has indexed. It must not be copied after use.
 type Site struct {
 	// Root is the artifact's directory, and Dir the site's within it. No link leads out of Root.
 	Root, Dir string
@@ -18,59 +22,66 @@ type Site struct {
 	Fallback string
 	// Standalone is set if no app stands behind the site, so that it answers every request.
 	Standalone bool
+
+	loading sync.Mutex
+	loaded  atomic.Pointer[index]
+	used    atomic.Bool
 }
 
-// Serve answers a request if the site can, and reports whether it did.
+// Serve answers a request if the site can, and reports whether it did. If not, w is untouched.
 func (s *Site) Serve(w http.ResponseWriter, r *http.Request) bool {
-	readOnly := r.Method == http.MethodGet || r.Method == http.MethodHead
-	name := path.Clean("/" + r.URL.Path)
-	switch {
-	case readOnly && s.serveFile(w, r, name):
-	case readOnly && s.serveIndex(w, r, name):
-	case !s.Standalone:
-		return false
-	case !readOnly:
-		w.Header().Set("Allow", "GET, HEAD")
-		http.Error(w, "This site has only static files.", http.StatusMethodNotAllowed)
-	case s.serveFile(w, r, name+".html"):
-	case s.Fallback == "" || !s.serveFile(w, r, s.Fallback):
-		http.NotFound(w, r)
+	q := s.begin(w, r)
+	if !s.Standalone {
+		return q.index.err == nil && q.beforeApp()
+	}
+	if err := q.index.err; err != nil {
+		q.fail(err)
+	} else {
+		q.standalone()
 	}
 	return true
 }
 
-func (s *Site) serveIndex(w http.ResponseWriter, r *http.Request, dir string) bool {
-	index := path.Join(dir, "index.html")
-	if !s.Standalone || strings.HasSuffix(r.URL.Path, "/") {
-		return s.serveFile(w, r, index)
-	}
-	f, ok := s.open(index)
-	if ok {
-		f.Close()
-		to := *r.URL
-		to.Path, to.RawPath = strings.TrimSuffix(dir, "/")+"/", ""
-		http.Redirect(w, r, to.RequestURI(), http.StatusMovedPermanently)
-	}
-	return ok
+// ServeHashed answers a GET or HEAD for the very name of a file, and reports whether it did.
+func (s *Site) ServeHashed(w http.ResponseWriter, r *http.Request) bool {
+	q := s.begin(w, r)
+	f := q.index.files[q.path]
+	return q.reads() && f != nil && f.Path == q.path && q.send(f, http.StatusOK)
 }
 
-func (s *Site) serveFile(w http.ResponseWriter, r *http.Request, name string) bool {
-	f, ok := s.open(name)
-	if ok {
-		defer f.Close()
-		http.ServeContent(w, r, name, time.Time{}, f)
+func (s *Site) begin(w http.ResponseWriter, r *http.Request) request {
+	// Reading first keeps busy cores from contending for the flag.
+	if !s.used.Load() {
+		s.used.Store(true)
 	}
-	return ok
+	x := s.loaded.Load()
+	if x == nil {
+		x = s.load()
+	}
+	return request{site: s, index: x, w: w, r: r, path: clean(r.URL.Path)}
 }
 
-func (s *Site) open(name string) (*os.File, bool) {
-	f, err := os.OpenInRoot(s.Root, path.Join(s.Dir, name))
+func (s *Site) load() *index {
+	s.loading.Lock()
+	defer s.loading.Unlock()
+	if x := s.loaded.Load(); x != nil {
+		return x
+	}
+	x, err := readIndex(s.Root, s.Standalone)
 	if err != nil {
-		return nil, false
+		x = &index{err: err}
 	}
-	if info, err := f.Stat(); err != nil || info.Mode()&fs.ModeType != 0 {
-		f.Close()
-		return nil, false
+	if err == nil || errors.Is(err, fs.ErrNotExist) || errors.Is(err, errDamaged) {
+		s.loaded.Store(x)
+		time.AfterFunc(idlePeriod, s.expire)
 	}
-	return f, true
+	return x
+}
+
+func (s *Site) expire() {
+	if s.used.Swap(false) {
+		time.AfterFunc(idlePeriod, s.expire)
+	} else {
+		s.loaded.Store(nil)
+	}
 }
