@@ -1,10 +1,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -30,36 +26,44 @@ func npm(dir string, args ...string) (elapsed, error) {
 	return elapsed(r.Took), r.Err()
 }
 
-// startByHand times node from exec to the starter's first whole page. Its environment is as bare as
-// Davit's: extra certificates, for one, would slow it down.
-func startByHand(dir string) (elapsed, error) {
-	addr, err := rig.FreeAddress()
-	if err != nil {
-		return 0, err
-	}
-	host, port, _ := strings.Cut(addr, ":")
-	cmd := exec.Command("node", filepath.Join(".output", "server", "index.mjs"))
-	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "NODE_ENV=production", "HOST=" + host, "PORT=" + port}
-	began := time.Now()
-	if err := cmd.Start(); err != nil {
-		return 0, err
-	}
-	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-	server := rig.Server{Client: http.DefaultClient}
-	for {
-		err := fetchPage(&server, "http://"+addr, heading)
-		if _, refused := errors.AsType[*net.OpError](err); !refused || time.Since(began) > time.Minute {
-			return since(began), err
-		}
-		time.Sleep(time.Millisecond)
-	}
+// program is a server that was started by hand.
+type program struct {
+	cmd  *exec.Cmd
+	addr string
 }
 
-// fetchPage fails unless the page has some text.
-func fetchPage(server *rig.Server, url, text string) error {
-	resp, err := server.Get(url)
-	if err == nil && (resp.Status != http.StatusOK || !strings.Contains(resp.Body, text)) {
-		err = fmt.Errorf("%s answered %d without %q: %.200s", url, resp.Status, text, resp.Body)
+func (p *program) stop() { _, _ = p.cmd.Process.Kill(), p.cmd.Wait() }
+
+// launch times an app that listens on $PORT, from exec to its first whole page. Its environment is
+// as bare as Davit's: extra certificates, for one, would slow Node down.
+func launch(dir, text, name string, args ...string) (*program, elapsed, error) {
+	addr, err := rig.FreeAddress()
+	if err != nil {
+		return nil, 0, err
 	}
-	return err
+	host, port, _ := strings.Cut(addr, ":")
+	cmd := exec.Command(name, args...)
+	cmd.Dir, cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "NODE_ENV=production", "HOST=" + host, "PORT=" + port}
+	app, began := &program{cmd: cmd, addr: addr}, time.Now()
+	if err := cmd.Start(); err != nil {
+		return nil, 0, err
+	}
+	if _, err := visit(addr, "http://"+addr, text); err != nil {
+		app.stop()
+		return nil, 0, err
+	}
+	return app, since(began), nil
+}
+
+func launchStarter(dir string) (*program, elapsed, error) {
+	return launch(dir, heading, "node", filepath.Join(".output", "server", "index.mjs"))
+}
+
+// startByHand times node from exec to the starter's first whole page.
+func startByHand(dir string) (elapsed, error) {
+	node, took, err := launchStarter(dir)
+	if err == nil {
+		node.stop()
+	}
+	return took, err
 }

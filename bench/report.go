@@ -34,6 +34,11 @@ type percent float64
 
 func (p percent) String() string { return fmt.Sprintf("%.1f%%", float64(p)) }
 
+// rate is requests a second.
+type rate float64
+
+func (r rate) String() string { return fmt.Sprintf("%.0f requests/s", float64(r)) }
+
 func median[T quantity](samples []T) T { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
 // goal is what a figure should be. The zero value has no target.
@@ -48,6 +53,14 @@ func atMost[T quantity](limit T) goal {
 
 func within(times float64) goal {
 	return goal{fmt.Sprintf("at most %g times", times), func(_, ratio float64) bool { return ratio <= times }}
+}
+
+func atLeast(times float64) goal {
+	return goal{fmt.Sprintf("at least %g times", times), func(_, ratio float64) bool { return ratio >= times }}
+}
+
+func sooner(times float64) goal {
+	return goal{fmt.Sprintf("at most %g times (%g times sooner)", 1/times, times), within(1 / times).met}
 }
 
 // report prints a row of the table.

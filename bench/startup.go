@@ -20,8 +20,8 @@ const (
 // startup times "davit up" from exec to a ready admin address, and then watches it idle. The floor
 // is the embedded API server with no resources, controllers or router.
 func startup(b *bench) error {
-	floor := filepath.Join(b.dir, "bareapi")
-	if err := (rig.Command{Args: []string{"go", "build", "-o", floor, "davit.dev/davit/bench/bareapi"}}).Run().Err(); err != nil {
+	floor, err := b.compile("bareapi")
+	if err != nil {
 		return err
 	}
 	var ours, bare [2][]elapsed // a first start, and a restart

@@ -3,7 +3,7 @@
 # and prints the directory to put on PATH:  export PATH="$(hack/tools.sh):$PATH"
 set -euo pipefail
 
-conda=(nodejs=24 kubernetes-client=1.34 golangci-lint=2.12)
+conda=(nodejs=24 kubernetes-client=1.34 golangci-lint=2.12 caddy=2.11 traefik=3.7 wrk=4)
 # In a prefix of their own, because Bun and Node need different releases of the same libraries.
 runtimes=(deno=2 bun=1 openjdk=25)
 npm=(typescript@6 @types/node@24)
