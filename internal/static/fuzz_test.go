@@ -1,0 +1,66 @@
+package static
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"golang.org/x/net/http/httpguts"
+
+	"davit.dev/davit/internal/fault"
+)
+
+func parsed(t *testing.T, err error) bool {
+	t.Helper()
+	if err != nil && fault.Reason(err) == "" {
+		t.Fatalf("not a fault: %v", err)
+	}
+	return err == nil
+}
+
+func FuzzRedirects(f *testing.F) {
+	f.Add("/a* /:splat 302!", "/a/example.com")
+	f.Add("/:a/:b /:b?x=:a#:b\n/c https://example.com", "/\\/\n")
+	f.Fuzz(func(t *testing.T, text, name string) {
+		all, err := parseRedirects(text)
+		if !parsed(t, err) {
+			return
+		}
+		rule, to := all.find(clean(name), false)
+		if rule == nil {
+			return
+		}
+		if s := to.String(); to.Host != rule.to.Host || strings.HasPrefix(s, "//") || strings.HasPrefix(s, `/\`) || strings.ContainsAny(s, "\r\n") {
+			t.Fatalf("%q leads to %q", name, s)
+		}
+	})
+}
+
+func FuzzHeaders(f *testing.F) {
+	f.Add("/*\n X-A: :splat\n ! X-B\n/:a\n Cache-Control: :a", "/a\r\nb")
+	f.Fuzz(func(t *testing.T, text, name string) {
+		all, err := parseHeaders(text)
+		if !parsed(t, err) {
+			return
+		}
+		h := http.Header{}
+		all.apply(h, clean(name))
+		for key, values := range h {
+			if !httpguts.ValidHeaderFieldName(key) || !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
+				t.Fatalf("%q is given %q: %q", name, key, values)
+			}
+		}
+	})
+}
+
+func FuzzRequest(f *testing.F) {
+	f.Add("/assets/index-BxK3f9_a.js", "br;q=0.5, *")
+	f.Fuzz(func(t *testing.T, name, accept string) {
+		if immutable(name) && !Hashed(name) {
+			t.Fatalf("%q is immutable but not hashed", name)
+		}
+		if e, ok := negotiate([]string{accept}, [encodings]span{gzipEncoding: {Size: 1}}); ok && e != gzipEncoding {
+			t.Fatalf("%q chose %s, which is not there", accept, e)
+		}
+	})
+}
