@@ -90,6 +90,36 @@ type Serving struct {
 	// +optional
 	Type string `json:"type,omitempty"`
 
+	// Protocol is what the app speaks on $PORT. With "http", the default, gRPC calls are sent as
+	// HTTP/2 and all else as HTTP/1.1. With "h2c" everything is sent as HTTP/2.
+	// +kubebuilder:validation:Enum=http;h2c
+	// +optional
+	Protocol string `json:"protocol,omitempty"`
+
+	// Private apps have no public address. Other apps reach them at $DAVIT_INTERNAL_URL/NAME.
+	// +optional
+	Private *bool `json:"private,omitempty"`
+
+	// Domains are more hosts that the app answers at. The first app to ask for one has it.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=atomic
+	// +optional
+	Domains []Domain `json:"domains,omitempty"`
+
+	// Redirects are hosts that only send visitors on to another.
+	// +kubebuilder:validation:MaxItems=50
+	// +listType=atomic
+	// +optional
+	Redirects []Redirect `json:"redirects,omitempty"`
+
+	// Certificates names TLS Secrets in the App's namespace. Each is used, in place of an automatic
+	// certificate, for those of the app's hosts that it is valid for.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=253
+	// +listType=atomic
+	// +optional
+	Certificates []string `json:"certificates,omitempty"`
+
 	// DozeAfter is how long the app may be idle before it is frozen. The default is 30s.
 	// +optional
 	DozeAfter Duration `json:"dozeAfter,omitempty"`

@@ -5,10 +5,12 @@ import (
 	"slices"
 )
 
-// Values of [Config.Framework] and [Serving.Type] that stand when nothing else is said.
+// Values of [Config.Framework], [Serving.Type] and [Serving.Protocol].
 const (
 	FrameworkAuto = "auto"
 	TargetNative  = "native"
+	ProtocolHTTP  = "http"
+	ProtocolH2C   = "h2c"
 )
 
 // Over returns c with its unset fields taken from base.
@@ -50,15 +52,27 @@ func (r Run) Over(base Run) Run {
 // Over returns s with its unset fields taken from base.
 func (s Serving) Over(base Serving) Serving {
 	return Serving{
-		Type:       cmp.Or(s.Type, base.Type),
-		DozeAfter:  cmp.Or(s.DozeAfter, base.DozeAfter),
-		SleepAfter: cmp.Or(s.SleepAfter, base.SleepAfter),
+		Type:         cmp.Or(s.Type, base.Type),
+		Protocol:     cmp.Or(s.Protocol, base.Protocol),
+		Private:      cmp.Or(s.Private, base.Private),
+		Domains:      listOr(s.Domains, base.Domains),
+		Redirects:    listOr(s.Redirects, base.Redirects),
+		Certificates: listOr(s.Certificates, base.Certificates),
+		DozeAfter:    cmp.Or(s.DozeAfter, base.DozeAfter),
+		SleepAfter:   cmp.Or(s.SleepAfter, base.SleepAfter),
 		Scale: Scale{
 			Min:         cmp.Or(s.Scale.Min, base.Scale.Min),
 			Max:         cmp.Or(s.Scale.Max, base.Scale.Max),
 			Concurrency: cmp.Or(s.Scale.Concurrency, base.Scale.Concurrency),
 		},
 	}
+}
+
+func listOr[T any](list, base []T) []T {
+	if len(list) > 0 {
+		return list
+	}
+	return base
 }
 
 // WithDefaults returns r with every field that has a default set.

@@ -46,6 +46,10 @@ func (s Serving) validate() error {
 	scale := s.WithDefaults().Scale
 	return cmp.Or(
 		field("serving.type", maxLength(s.Type, 40)),
+		field("serving.protocol", unless(s.Protocol == "" || s.Protocol == ProtocolHTTP || s.Protocol == ProtocolH2C, "this is not a protocol that Davit serves; use http or h2c")),
+		field("serving.domains", s.validateDomains()),
+		field("serving.redirects", s.validateRedirects()),
+		field("serving.certificates", maxItems(len(s.Certificates), 2*MaxDomains)),
 		field("serving.dozeAfter", s.DozeAfter.Validate()),
 		field("serving.sleepAfter", s.SleepAfter.Validate()),
 		field("serving.scale.min", between(*scale.Min, 0, 100)),

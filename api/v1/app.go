@@ -153,6 +153,11 @@ type AppStatus struct {
 	// +optional
 	URL string `json:"url,omitempty"`
 
+	// Domains are the hosts of serving.domains and serving.redirects that the app holds.
+	// +listType=atomic
+	// +optional
+	Domains []spec.Domain `json:"domains,omitempty"`
+
 	// State is awake, dozing or asleep. It may be a second or two behind.
 	// +optional
 	State string `json:"state,omitempty"`

@@ -49,9 +49,10 @@ const (
 
 // Reasons for an object to be reconciling.
 const (
-	ReasonFetching = "Fetching"
-	ReasonQueued   = "Queued"
-	ReasonBuilding = "Building"
-	ReasonStarting = "Starting"
-	ReasonRetrying = "Retrying"
+	ReasonFetching  = "Fetching"
+	ReasonQueued    = "Queued"
+	ReasonBuilding  = "Building"
+	ReasonPreparing = "Preparing"
+	ReasonStarting  = "Starting"
+	ReasonRetrying  = "Retrying"
 )

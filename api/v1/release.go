@@ -72,6 +72,10 @@ type ReleaseSpec struct {
 // ReleaseStatus says whether a Release has proved healthy. Once Ready or Stalled it never changes.
 type ReleaseStatus struct {
 	Progress `json:",inline"`
+
+	// Prepared is set once the release command has succeeded, so that it is not run again.
+	// +optional
+	Prepared bool `json:"prepared,omitempty"`
 }
 
 // ReleaseName returns the name of an App's Release with that number.

@@ -95,6 +95,11 @@ func (in *AppSpec) DeepCopy() *AppSpec {
 func (in *AppStatus) DeepCopyInto(out *AppStatus) {
 	*out = *in
 	in.Progress.DeepCopyInto(&out.Progress)
+	if in.Domains != nil {
+		in, out := &in.Domains, &out.Domains
+		*out = make([]spec.Domain, len(*in))
+		copy(*out, *in)
+	}
 	if in.Traffic != nil {
 		in, out := &in.Traffic, &out.Traffic
 		*out = make([]Traffic, len(*in))

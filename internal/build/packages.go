@@ -135,7 +135,7 @@ func (c *closure) needs(m manifest) []string {
 	return names
 }
 
-// tools returns the development dependencies that a start command names, such as tsx.
+// tools returns the development dependencies that a command names, such as tsx.
 func (c *closure) tools(dir string, command framework.Command) []string {
 	words := strings.FieldsFunc(command.String(), func(r rune) bool { return strings.ContainsRune(" \t\n;&|()='\"", r) })
 	var names []string

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,6 +22,9 @@ type deployOptions struct {
 	env, envFiles, buildEnv []string
 	dozeAfter, sleepAfter   spec.Duration
 	rebuild                 bool
+	// private and percent are nil unless they are given.
+	private *bool
+	percent *int32
 }
 
 func (o *deployOptions) flags() *pflag.FlagSet {
@@ -33,6 +38,20 @@ func (o *deployOptions) flags() *pflag.FlagSet {
 	flags.StringArrayVar(&o.buildEnv, "build-env", nil, "set a variable that only the build sees, as `NAME=VALUE` or NAME (repeatable)")
 	flags.Var(duration(&o.dozeAfter, ""), "doze-after", "freeze the app after this much idle `time`; 0 is never")
 	flags.Var(duration(&o.sleepAfter, ""), "sleep-after", "stop the app after this much idle `time`; 0 is never")
+	flags.BoolFunc("private", "give the app no public address, or with --private=false give it one again", func(s string) error {
+		private, err := strconv.ParseBool(s)
+		if o.private = &private; err != nil {
+			return errors.New("this is not true or false; write --private or --private=false")
+		}
+		return nil
+	})
+	flags.Func("percent", "give the new Release only `N` percent of the traffic, and leave the rest where it is", func(s string) error {
+		percent, err := strconv.ParseInt(s, 10, 32)
+		if o.percent = new(int32(percent)); err != nil || percent < 0 || percent > 100 {
+			return fmt.Errorf("%.70q is out of range; use a whole number from 0 to 100", redact(s))
+		}
+		return nil
+	})
 	flags.BoolVar(&o.rebuild, "rebuild", false, "build again from nothing, even if no input changed")
 	return flags
 }
@@ -71,6 +90,7 @@ func (p *program) prepareDeploy(from string, o deployOptions) (d *deployment, er
 	// Dir is always sent: one kept from an earlier deploy would be a path in another source.
 	d = &deployment{name: o.name, request: wire.Deploy{
 		Ref: o.ref, Dir: path.Clean(o.dir), DozeAfter: o.dozeAfter, SleepAfter: o.sleepAfter, Rebuild: o.rebuild,
+		Private: o.private, Percent: o.percent,
 	}}
 	if d.request.Env.Build.Set, err = parseAssignments("--build-env", o.buildEnv); err != nil {
 		return nil, err

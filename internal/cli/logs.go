@@ -26,6 +26,9 @@ of a Build. With -o json each line is an object of its own.`,
   davit logs shop --build
   davit logs shop --build=NAME  # a name from "davit builds shop"`,
 		Args: func(cmd *cobra.Command, args []string) error {
+			if opts.Access && opts.Build != "" {
+				return usagef("--access and --build name different logs; give one of them")
+			}
 			if len(args) > 1 && opts.Build != "" {
 				return usagef("there are too many arguments; name a Build as --build=NAME, with the equals sign")
 			}
@@ -39,6 +42,7 @@ of a Build. With -o json each line is an object of its own.`,
 	flags := cmd.Flags()
 	flags.BoolVarP(&opts.Follow, "follow", "f", false, "go on printing new lines")
 	flags.BoolVarP(&stamped, "timestamps", "t", false, "begin each line with its time and its Release")
+	flags.BoolVar(&opts.Access, "access", false, "print the log of the app's requests")
 	flags.Var(atLeast(&opts.Tail, 0, 0), "tail", "begin with the last `N` lines (default all)")
 	flags.Var(checked(&opts.Build, "", checkBuild), "build", "print the log of the latest Build, or of the one with this `name`")
 	flags.Lookup("build").NoOptDefVal = "latest"

@@ -25,7 +25,7 @@ A Release is an artifact and the configuration that it runs with.`,
 				return err
 			}
 			return list[wire.Release]{
-				header: []string{"RELEASE", "STATUS", "TRAFFIC", "BUILD", "COMMIT", "CREATED"},
+				header: []string{"RELEASE", "STATUS", "TRAFFIC", "BUILD", "COMMIT", "CREATED", "URL"},
 				row:    releaseRow,
 				empty:  args[0] + " has no Releases. Each successful build makes one; see " + p.hint("status", args[0]) + ".",
 			}.show(p, releases)
@@ -38,7 +38,7 @@ func releaseRow(r wire.Release) []string {
 	if r.Percent > 0 {
 		traffic = fmt.Sprintf("%d%%", r.Percent)
 	}
-	return []string{r.Release, verdict(r.Outcome), traffic, r.Build, fmt.Sprintf("%.7s", r.Commit), ago(r.Created)}
+	return []string{r.Release, verdict(r.Outcome), traffic, r.Build, fmt.Sprintf("%.7s", r.Commit), ago(r.Created), r.URL}
 }
 
 func releaseNames(ctx context.Context, c *client.Client, args []string) ([]string, error) {

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
@@ -48,6 +49,7 @@ func describeApp(app wire.App) string {
 		{Label: "App", Value: app.App},
 		{Label: "Namespace", Value: app.Namespace},
 		{Label: "URL", Value: app.URL},
+		{Label: "Domains", Value: strings.Trim(fmt.Sprint(app.Domains), "[]")},
 		{Label: "State", Value: state},
 		{Label: "Framework", Value: app.Framework},
 		{Label: "Release", Value: release},

@@ -19,6 +19,7 @@ import (
 	"davit.dev/davit/internal/datadir"
 	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/server"
+	"davit.dev/davit/internal/toolchain"
 	"davit.dev/davit/internal/version"
 )
 
@@ -27,6 +28,7 @@ type upOptions struct {
 	buildTimeout spec.Duration
 	logLevel     string
 	configFile   string
+	router       routerOptions
 	deploy       deployOptions
 }
 
@@ -77,10 +79,12 @@ Apps are kept in the data directory, and serve again after a restart.`,
 	memory := sandbox.MachineMemory()
 	flags.Var(size(&opts.server.BuildMemory, memory/4*3), "build-memory", "the `size` of memory that a build may use, or 0 for any")
 	flags.Var(size(&opts.server.AppMemory, memory/2), "app-memory", "the `size` of memory that an instance may use unless its app says otherwise, or 0 for any")
+	flags.Var(size(&opts.server.MemoryBudget, memory/2), "memory-budget", "the `size` of memory that all instances may hold before dozing ones are put to sleep, or 0 for any")
 	flags.Var(size(&opts.server.CacheBudget, 10<<30), "cache-budget", "the `size` of disk that all build caches may take")
 	flags.StringArrayVar(&opts.server.Readable, "sandbox-read", nil, "a `path` that builds and apps may read, besides the system's (repeatable)")
-	flags.Var(checked(&opts.server.NodeMirror, "https://nodejs.org/dist", checkMirror), "node-mirror", "the `URL` that Node is downloaded from when no installed version fits, or off")
+	flags.Var(checked(&opts.server.NodeMirror, toolchain.DefaultNodeMirror, checkMirror), "node-mirror", "the `URL` that Node is downloaded from when no installed version fits, or off")
 	flags.Var(atLeast(&opts.server.Keep, 5, 2), "keep", "keep `N` Releases of each app")
+	opts.router.addTo(flags, &opts.server)
 	flags.Var(checked(&opts.logLevel, "info", oneOf(levels...)), "log-level", "the lowest `level` to log: "+anyOf(levels))
 	flags.StringVar(&opts.configFile, "config", "", "a YAML `file` whose keys are these flags' names")
 	completeFlag(cmd, "log-level", levels...)
@@ -99,7 +103,7 @@ func checkDomain(domain string) error {
 }
 
 func checkMirror(mirror string) error {
-	if u, err := url.Parse(mirror); mirror != "off" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
+	if u, err := url.Parse(mirror); mirror != toolchain.MirrorOff && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		return fmt.Errorf("%.70q is not a mirror; give an http or https URL, or off", redact(mirror))
 	}
 	return nil
@@ -107,6 +111,9 @@ func checkMirror(mirror string) error {
 
 func (p *program) serverConfig(opts upOptions) (cfg server.Config, err error) {
 	cfg = opts.server
+	if err := opts.router.complete(&cfg); err != nil {
+		return cfg, err
+	}
 	if cfg.BuildTimeout = opts.buildTimeout.Value(); cfg.BuildTimeout <= 0 {
 		return cfg, usagef("--build-timeout: no build could finish in %s; use a time such as 20m", opts.buildTimeout)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strconv"
 
+	"davit.dev/davit/api/spec"
 	"davit.dev/davit/internal/doctor"
 	"davit.dev/davit/internal/source"
 	"davit.dev/davit/internal/wire"
@@ -77,6 +78,26 @@ func (c *Client) Rollback(ctx context.Context, app string, to wire.Rollback, rep
 	return c.follow(ctx, http.MethodPost, c.appPath(app, "/rollback"), encode(to), report)
 }
 
+// SetTraffic returns when the app's requests are divided as the shares say.
+func (c *Client) SetTraffic(ctx context.Context, app string, shares []wire.Share, report func(wire.Event)) (wire.App, error) {
+	return c.follow(ctx, http.MethodPut, c.appPath(app, "/traffic"), encode(shares), report)
+}
+
+// Domains lists an app's own hosts.
+func (c *Client) Domains(ctx context.Context, app string) ([]wire.Domain, error) {
+	return call[[]wire.Domain](ctx, c, http.MethodGet, c.appPath(app, "/domains"), nil)
+}
+
+// SetDomain returns the app's domains once it answers at this one.
+func (c *Client) SetDomain(ctx context.Context, app string, domain spec.Domain, change wire.DomainChange) ([]wire.Domain, error) {
+	return call[[]wire.Domain](ctx, c, http.MethodPut, c.appPath(app, "/domains/"+url.PathEscape(string(domain))), encode(change))
+}
+
+// RemoveDomain returns the app's domains once it no longer answers at this one.
+func (c *Client) RemoveDomain(ctx context.Context, app string, domain spec.Domain) ([]wire.Domain, error) {
+	return call[[]wire.Domain](ctx, c, http.MethodDelete, c.appPath(app, "/domains/"+url.PathEscape(string(domain))), nil)
+}
+
 // Wait returns when the app's spec is in force.
 func (c *Client) Wait(ctx context.Context, app string, report func(wire.Event)) (wire.App, error) {
 	return c.follow(ctx, http.MethodGet, c.appPath(app, "/progress"), nil, report)
@@ -86,6 +107,8 @@ func (c *Client) Wait(ctx context.Context, app string, report func(wire.Event)) 
 type LogOptions struct {
 	// Build is the name of a Build or "latest". Unset, the log is the app's own.
 	Build string
+	// Access chooses the log of the app's requests.
+	Access bool
 	// Tail is how many of the last lines to begin with; 0 is all.
 	Tail   int
 	Follow bool
@@ -94,6 +117,9 @@ type LogOptions struct {
 // Logs reports an app's log lines as events.
 func (c *Client) Logs(ctx context.Context, app string, opts LogOptions, report func(wire.Event)) error {
 	query := url.Values{"build": {opts.Build}, "tail": {strconv.Itoa(opts.Tail)}, "follow": {strconv.FormatBool(opts.Follow)}}
+	if opts.Access {
+		query.Set("access", "true")
+	}
 	_, err := c.follow(ctx, http.MethodGet, c.appPath(app, "/logs?"+query.Encode()), nil, report)
 	return err
 }

@@ -102,7 +102,7 @@ func (c *Client) follow(ctx context.Context, method, path string, body io.Reader
 	}
 }
 
-func encode[Request wire.Deploy | wire.EnvChange | wire.Rollback | wire.Token](request Request) io.Reader {
+func encode[Request wire.Deploy | wire.EnvChange | wire.Rollback | wire.Token | []wire.Share | wire.DomainChange](request Request) io.Reader {
 	data, _ := json.Marshal(request) // These types hold nothing that can fail to encode.
 	return bytes.NewReader(data)
 }

@@ -50,6 +50,9 @@ func (d Dir) Control() string { return d.join("control") }
 // Users records which user each app runs as.
 func (d Dir) Users() string { return filepath.Join(d.Control(), "users") }
 
+// Certificates holds what has been fetched for TLS.
+func (d Dir) Certificates() string { return filepath.Join(d.Control(), "certificates") }
+
 // Registry holds artifacts.
 func (d Dir) Registry() string { return d.join("registry") }
 

@@ -56,7 +56,7 @@ func (g *Gateway) describe(ctx context.Context, app *v1.App) wire.App {
 	seen := g.Target.Observe(client.ObjectKeyFromObject(app))
 	d := wire.App{
 		App: app.Name, Namespace: app.Namespace, Release: app.Status.Release, URL: app.Status.URL,
-		State: string(seen.State), Instances: seen.Instances, Pinned: app.Spec.Pinned(),
+		State: string(seen.State), Instances: seen.Instances, Pinned: app.Spec.Pinned(), Domains: app.Status.Domains,
 		Deploy: outcomeOf(&app.Status.Progress, app.Generation),
 	}
 	if seen.Problem != nil {
@@ -99,6 +99,9 @@ func (g *Gateway) listReleases(r request) ([]wire.Release, error) {
 		list[i] = wire.Release{
 			Release: release.Name, Outcome: outcomeOf(&release.Status.Progress, 1), Percent: v1.Share(app.Status.Traffic, release.Name),
 			Build: release.Spec.Build, Artifact: release.Spec.Artifact, Created: release.CreationTimestamp.Time,
+		}
+		if release.Status.Ready() {
+			list[i].URL = g.Target.ReleaseURL(&release)
 		}
 		if git := release.Spec.Source.Git; git != nil {
 			list[i].Commit = git.Ref

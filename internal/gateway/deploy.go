@@ -64,8 +64,8 @@ func (g *Gateway) deploy(r request, s *stream) (wire.App, error) {
 		if d.Spec.Source = *src.DeepCopy(); src.Git != nil && was != nil && was.URL == src.Git.URL {
 			d.Spec.Source.Git.Secret = cmp.Or(src.Git.Secret, was.Secret)
 		}
-		d.Spec.Serving = spec.Serving{DozeAfter: req.DozeAfter, SleepAfter: req.SleepAfter}.Over(d.Spec.Serving)
-		if d.Spec.Traffic, d.Spec.Trigger = nil, nonce(); req.Rebuild {
+		d.Spec.Serving = spec.Serving{DozeAfter: req.DozeAfter, SleepAfter: req.SleepAfter, Private: req.Private}.Over(d.Spec.Serving)
+		if d.Spec.Traffic, d.Spec.Trigger = canary(d.Status.Release, req.Percent), nonce(); req.Rebuild {
 			d.Spec.Rebuild = nonce()
 		}
 		return d.changeEnv(req.Env)

@@ -46,10 +46,7 @@ func (g *Gateway) changeEnv(r request, s *stream) (wire.App, error) {
 		return wire.App{}, err
 	}
 	var kept string
-	app, err := g.save(r.Context(), r.caller, r.app, func(d *draft) (err error) {
-		if !d.exists() {
-			return noApp(r.app)
-		}
+	app, err := g.saveExisting(r, func(d *draft) (err error) {
 		if kept, err = g.keepServingCode(r.Context(), d); err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"davit.dev/davit/api/spec"
+	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/access"
 	"davit.dev/davit/internal/doctor"
 	"davit.dev/davit/internal/fault"
@@ -21,6 +22,9 @@ import (
 
 // Target is who serves Releases.
 type Target interface {
+	CheckDomains(app types.NamespacedName, hosts []spec.Domain) error
+	HostURL(host string) string
+	ReleaseURL(release *v1.Release) string
 	Observe(app types.NamespacedName) target.Observation
 	Sleep(ctx context.Context, app types.NamespacedName) error
 	Wake(ctx context.Context, app types.NamespacedName) error
@@ -78,6 +82,10 @@ func (g *Gateway) Handler() http.Handler {
 		{"POST " + app + "/source", access.Deployer, reply(g.upload)},
 		{"POST " + app + "/deploy", access.Deployer, streamed(g.deploy)},
 		{"POST " + app + "/rollback", access.Deployer, streamed(g.rollback)},
+		{"PUT " + app + "/traffic", access.Deployer, streamed(g.setTraffic)},
+		{"GET " + app + "/domains", access.Viewer, reply(g.listDomains)},
+		{"PUT " + app + "/domains/{domain}", access.Deployer, reply(g.setDomain)},
+		{"DELETE " + app + "/domains/{domain}", access.Deployer, reply(g.removeDomain)},
 		{"POST " + app + "/cancel", access.Deployer, reply(g.cancel)},
 		{"POST " + app + "/sleep", access.Deployer, reply(g.sleep)},
 		{"POST " + app + "/wake", access.Deployer, reply(g.wake)},

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/accesslog"
 	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/logs"
 	"davit.dev/davit/internal/store"
@@ -30,7 +31,9 @@ func (g *Gateway) logs(r request, s *stream) (wire.App, error) {
 			return false, err
 		})
 	}
-	if wanted := query.Get("build"); wanted != "" {
+	if query.Get("access") == "true" {
+		name = accesslog.Name(r.app.String())
+	} else if wanted := query.Get("build"); wanted != "" {
 		build, err := chooseBuild(app, builds, wanted)
 		if err != nil {
 			return wire.App{}, err
@@ -40,7 +43,7 @@ func (g *Gateway) logs(r request, s *stream) (wire.App, error) {
 			return err
 		}
 	}
-	stop := g.tail(r, s, name, tail)
+	stop := g.tail(r, s, name, "", tail)
 	if query.Get("follow") == "true" {
 		err = await()
 	}
@@ -61,12 +64,15 @@ func chooseBuild(app *v1.App, builds []v1.Build, name string) (*v1.Build, error)
 	return &builds[i], nil
 }
 
-// tail sends a log as it grows. Stop sends the rest, and may be called more than once.
-func (g *Gateway) tail(r request, s *stream, name string, lines int) (stop func() error) {
+// tail sends a log as it grows, or if source is set only those of its lines.
+// Stop sends the rest, and may be called more than once.
+func (g *Gateway) tail(r request, s *stream, name, source string, lines int) (stop func() error) {
 	follow, done := make(chan struct{}), make(chan error, 1)
 	go func() {
 		done <- g.Store.Logs.Read(r.Context(), name, logs.Options{Tail: lines, Follow: follow}, func(lines []logs.Line) error {
-			s.send(wire.Event{Log: lines})
+			if lines = slices.DeleteFunc(lines, func(l logs.Line) bool { return source != "" && l.Source != source }); len(lines) > 0 {
+				s.send(wire.Event{Log: lines})
+			}
 			return r.Context().Err()
 		})
 	}()

@@ -11,6 +11,7 @@ import (
 
 	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/owned"
 	"davit.dev/davit/internal/store"
 	"davit.dev/davit/internal/wire"
 )
@@ -25,7 +26,7 @@ type follower struct {
 	stream  *stream
 	// change is the App as it was saved.
 	change *v1.App
-	// earlier holds the Builds that had ended before the change, and so have no log to show.
+	// earlier holds the Builds and Releases with no more log to show, such as those from before the change.
 	earlier map[types.UID]bool
 
 	stage    string
@@ -36,14 +37,15 @@ type follower struct {
 // follow must be called before the change is saved.
 func (g *Gateway) follow(r request, s *stream) (*follower, error) {
 	f := &follower{Gateway: g, request: r, stream: s, earlier: map[types.UID]bool{}, stopTail: func() error { return nil }}
-	_, builds, err := g.builds(r)
+	builds, buildsErr := owned.Builds(r.Context(), g.Client, r.app)
 	for _, b := range builds {
 		f.earlier[b.UID] = b.Status.Settled()
 	}
-	if fault.Reason(err) == fault.NotFound {
-		err = nil
+	releases, err := owned.Releases(r.Context(), g.Client, r.app)
+	for _, release := range releases {
+		f.earlier[release.UID] = release.Status.Settled()
 	}
-	return f, err
+	return f, errors.Join(buildsErr, err)
 }
 
 func (g *Gateway) progress(r request, s *stream) (wire.App, error) {
@@ -111,8 +113,8 @@ func (f *follower) step(ctx context.Context, app *v1.App) (done bool, err error)
 			return false, err
 		}
 	}
-	if ready.Reason == v1.ReasonStarting {
-		f.begin("Starting")
+	if err := f.showRelease(ctx, ready.Reason); err != nil {
+		return false, err
 	}
 	if app.Status.Stalled() {
 		return false, &fault.Error{Reason: ready.Reason, Err: errors.New(ready.Message)}
@@ -134,12 +136,34 @@ func (f *follower) showBuild(ctx context.Context, app *v1.App) error {
 			return err
 		}
 		f.begin("Building")
-		f.build, f.stopTail = build.UID, f.tail(f.request, f.stream, store.BuildLog(&build), 0)
+		f.build, f.stopTail = build.UID, f.tail(f.request, f.stream, store.BuildLog(&build), "", 0)
 	}
 	if build.Status.Settled() {
+		f.earlier[build.UID] = true
 		return f.stopTail()
 	}
 	return nil
+}
+
+// showRelease names the stage, and shows the output of a release command however quickly it ended.
+func (f *follower) showRelease(ctx context.Context, reason string) error {
+	releases, err := owned.Releases(ctx, f.Client, f.request.app)
+	if err != nil || len(releases) == 0 {
+		return err
+	}
+	if newest := &releases[0]; !f.earlier[newest.UID] && (reason == v1.ReasonPreparing || newest.Status.Prepared) {
+		f.earlier[newest.UID] = true
+		if err := f.stopTail(); err != nil {
+			return err
+		}
+		f.begin("Running the release command")
+		f.stopTail = f.tail(f.request, f.stream, store.RunLog(f.request.app), store.ReleaseCommandSource(newest.Name), 0)
+	}
+	if reason == v1.ReasonStarting && (f.stage != "Running the release command" || releases[0].Status.Prepared) {
+		err = f.stopTail()
+		f.begin("Starting")
+	}
+	return err
 }
 
 // running counts the Builds of every app that have left the queue and not ended.

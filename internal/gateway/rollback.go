@@ -27,10 +27,7 @@ func (g *Gateway) rollback(r request, s *stream) (wire.App, error) {
 	}
 	var to *v1.Release
 	var changed []string
-	app, err := g.save(ctx, r.caller, r.app, func(d *draft) error {
-		if !d.exists() {
-			return noApp(r.app)
-		}
+	app, err := g.saveExisting(r, func(d *draft) error {
 		releases, err := owned.Releases(ctx, g.Client, r.app)
 		if err != nil {
 			return err

@@ -47,6 +47,16 @@ func (g *Gateway) save(ctx context.Context, caller access.Identity, key types.Na
 	return app, err
 }
 
+// saveExisting is save for the App that a request names, which must exist.
+func (g *Gateway) saveExisting(r request, edit func(*draft) error) (*v1.App, error) {
+	return g.save(r.Context(), r.caller, r.app, func(d *draft) error {
+		if !d.exists() {
+			return noApp(r.app)
+		}
+		return edit(d)
+	})
+}
+
 func (g *Gateway) saveOnce(ctx context.Context, caller access.Identity, key types.NamespacedName, edit func(*draft) error) (*v1.App, error) {
 	d := &draft{App: &v1.App{}, secrets: spec.Env{}}
 	var old *v1.App

@@ -24,6 +24,7 @@ var (
 	errNoApp       = errors.New("no app has this host")
 	errNotDeployed = errors.New("the app has no release")
 	errNoAnswer    = errors.New("the app did not answer")
+	errSlowClient  = errors.New("the visitor stopped sending")
 )
 
 // page is shown to visitors, so it holds nothing from the app's log or the server's disk.
@@ -42,6 +43,8 @@ func pageFor(err error) page {
 		return page{http.StatusNotFound, "There is no app at this address", "Check the address. If the app is yours, `davit apps` lists the URLs.", 0}
 	case errors.Is(err, errNotDeployed):
 		return page{http.StatusServiceUnavailable, "This app has not been deployed yet", "If it is yours, `davit status` says how its deploy is going.", 5 * time.Second}
+	case errors.Is(err, errSlowClient):
+		return page{http.StatusRequestTimeout, "The request took too long to arrive", "Check your connection and try again.", 0}
 	case errors.Is(err, errNoAnswer):
 		return page{http.StatusBadGateway, "This app did not answer", "If it is yours, `davit logs` may say why.", 0}
 	default:
@@ -54,8 +57,13 @@ var pageHTML string
 
 var pageTemplate = template.Must(template.New("").Parse(pageHTML))
 
-func fail(w http.ResponseWriter, r *http.Request, err error) {
+func (x *exchange) fail(err error) {
+	w, r := http.ResponseWriter(x), x.request
 	slog.DebugContext(r.Context(), "request failed", "host", r.Host, "error", err)
+	if r.Context().Err() != nil && !errors.Is(err, errSlowClient) {
+		x.status = StatusGone
+		panic(http.ErrAbortHandler) // A visitor who only stopped sending must not be told 200.
+	}
 	p := pageFor(err)
 	h := w.Header()
 	h.Set("Cache-Control", "no-store")

@@ -9,25 +9,40 @@ import (
 	"sync"
 )
 
-type upstreamKey struct{}
+type exchangeKey struct{}
 
-func (rt *Router) forward(w http.ResponseWriter, r *http.Request, upstream Upstream) {
-	rt.proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), upstreamKey{}, upstream)))
+func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKey{}).(*exchange) }
+
+func (rt *Router) forward(x *exchange) error {
+	r := x.request.WithContext(context.WithValue(x.request.Context(), exchangeKey{}, x))
+	if x.body != nil {
+		r.Body = x.body
+		_ = x.conn.EnableFullDuplex() // An app may answer while it is still reading. HTTP/2 always allows that.
+	}
+	x.failure = nil
+	rt.proxy.ServeHTTP(x, r)
+	switch {
+	case x.failure == nil || x.status != 0:
+		return nil
+	case x.body != nil && x.body.stalled():
+		return errSlowClient
+	}
+	return fmt.Errorf("%w: %w", errNoAnswer, x.failure)
 }
 
 func newProxy() *httputil.ReverseProxy {
 	return &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
+			x := exchangeOf(r.In)
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", "instance"
 			r.Out.URL.RawQuery = r.In.URL.RawQuery // The app decides what a query means.
-			r.SetXForwarded()
+			delete(r.Out.Header, "Expect")         // The router's own read answers it.
+			x.origin.announce(r.Out.Header, x.prefix)
 		},
-		Transport:  viaUpstream{},
-		BufferPool: new(buffers),
-		ErrorLog:   slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
-		ErrorHandler: func(w http.ResponseWriter, r *http.Request, err error) {
-			fail(w, r, fmt.Errorf("%w: %w", errNoAnswer, err))
-		},
+		Transport:    viaUpstream{},
+		BufferPool:   new(buffers),
+		ErrorLog:     slog.NewLogLogger(slog.Default().Handler(), slog.LevelDebug),
+		ErrorHandler: func(_ http.ResponseWriter, r *http.Request, err error) { exchangeOf(r).failure = err },
 	}
 }
 
@@ -35,7 +50,7 @@ func newProxy() *httputil.ReverseProxy {
 type viaUpstream struct{}
 
 func (viaUpstream) RoundTrip(r *http.Request) (*http.Response, error) {
-	return r.Context().Value(upstreamKey{}).(Upstream).RoundTrip(r)
+	return exchangeOf(r).upstream.RoundTrip(r)
 }
 
 const bufferSize = 32 << 10

@@ -3,127 +3,172 @@
 package router
 
 import (
-	"context"
 	"errors"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/netip"
+	"net/url"
 	"strings"
-	"sync"
+	"time"
 
 	"davit.dev/davit/internal/static"
+	"davit.dev/davit/internal/upstream"
 )
 
-// Backend is one Release.
-type Backend interface {
-	// Site returns the files that are served without an instance, or nil if there are none.
-	Site(ctx context.Context) (*static.Site, error)
-	// Acquire returns an instance for one request, waking one if need be.
-	Acquire(ctx context.Context) (Upstream, error)
+// maxAttempts bounds how often a request is routed. It is routed again only if none of it was sent.
+const maxAttempts = 3
+
+// Config is what a [Router] is told.
+type Config struct {
+	// TrustedProxies are the peers whose X-Forwarded headers are believed.
+	TrustedProxies []netip.Prefix
+	// ClientTimeout is how long a visitor may stall while sending a body or taking a response.
+	ClientTimeout time.Duration
+	// HTTPSPort is where plain requests are redirected to. Unset, they are served.
+	HTTPSPort string
+	// Observe is told of each request to an app, once it has ended. It must not block.
+	Observe func(Record)
 }
 
-// Upstream is an instance that is counting a request.
-type Upstream interface {
-	http.RoundTripper
-	// Release ends the request.
-	Release()
-}
-
-// Route says who answers at a host. It must not change once it is set.
-type Route struct {
-	// Shares add up to 100. An app with none is not deployed yet.
-	Shares []Share
-}
-
-// Share is a backend's part of a route's requests.
-type Share struct {
-	Backend Backend
-	Percent int
-}
-
-func (r *Route) pick() Backend {
-	n := rand.IntN(100)
-	for _, share := range r.Shares {
-		if n -= share.Percent; n < 0 {
-			return share.Backend
-		}
-	}
-	return nil
-}
-
-// Router is an [http.Handler] for every app.
+// Router serves every app.
 type Router struct {
-	proxy *httputil.ReverseProxy
+	// Public has routes by host, in lower case and with no port.
+	Public Table
+	// Internal has routes by NAMESPACE/NAME.
+	Internal Table
 
-	mu     sync.RWMutex
-	routes map[string]*Route   // by host
-	hosts  map[string][]string // by app
+	config Config
+	proxy  *httputil.ReverseProxy
 }
 
 // New returns a router with no routes.
-func New() *Router {
-	return &Router{proxy: newProxy(), routes: map[string]*Route{}, hosts: map[string][]string{}}
-}
+func New(config Config) *Router { return &Router{config: config, proxy: newProxy()} }
 
-// Set replaces all of an app's routes at once. They are keyed by host, in lower case with no port.
-func (rt *Router) Set(app string, routes map[string]*Route) {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	for _, host := range rt.hosts[app] {
-		delete(rt.routes, host)
-	}
-	delete(rt.hosts, app)
-	for host, route := range routes {
-		rt.routes[host] = route
-		rt.hosts[app] = append(rt.hosts[app], host)
-	}
-}
-
-func (rt *Router) route(host string) *Route {
-	rt.mu.RLock()
-	defer rt.mu.RUnlock()
-	return rt.routes[host]
-}
-
+// ServeHTTP answers a visitor.
 func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	host := hostOf(r)
-	err := rt.serve(w, r, rt.route(host))
-	if errors.Is(err, ErrRetired) {
-		// The route changed under the request before any of it was sent.
-		err = rt.serve(w, r, rt.route(host))
+	x := rt.begin(w, r)
+	defer rt.end(x)
+	host := Hostname(r.Host)
+	if x.route = rt.Public.Get(host); x.route == nil || !rt.redirect(x, host) {
+		rt.serve(x, &rt.Public, host)
+	}
+}
+
+// InternalSuffix ends the hosts that [Router.ServeInternal] routes by.
+const InternalSuffix = ".internal"
+
+// ServeInternal answers another app, at /NAMESPACE/NAME/PATH or at the host NAME.NAMESPACE.internal.
+func (rt *Router) ServeInternal(w http.ResponseWriter, r *http.Request) {
+	x := rt.begin(w, r)
+	defer rt.end(x)
+	host := Hostname(r.Host)
+	if labels, ok := strings.CutSuffix(host, InternalSuffix); ok {
+		name, namespace, _ := strings.Cut(labels, ".")
+		rt.serve(x, &rt.Internal, namespace+"/"+name)
+		return
+	}
+	parts := append(strings.SplitN(r.URL.EscapedPath(), "/", 4), "", "", "")
+	inner, err := url.ParseRequestURI("/" + parts[3])
+	// A page in a browser could make any other name lead here.
+	if err != nil || host != "localhost" && net.ParseIP(strings.Trim(host, "[]")) == nil {
+		x.fail(errNoApp)
+		return
+	}
+	inner.RawQuery = r.URL.RawQuery
+	x.request = r.WithContext(r.Context())
+	x.request.URL, x.prefix = inner, "/"+parts[1]+"/"+parts[2]
+	rt.serve(x, &rt.Internal, x.prefix[1:])
+}
+
+// redirect sends a request on to HTTPS or to another host, in one step, and reports whether it did.
+func (rt *Router) redirect(x *exchange, host string) bool {
+	upgrade := rt.config.HTTPSPort != "" && x.origin.scheme != "https"
+	if !upgrade && x.route.RedirectTo == "" {
+		return false
+	}
+	to := *x.request.URL
+	_, port, _ := net.SplitHostPort(x.origin.host)
+	if to.Scheme, to.Host, to.User = x.origin.scheme, host, nil; upgrade {
+		to.Scheme, port = "https", rt.config.HTTPSPort
+	}
+	if x.route.RedirectTo != "" {
+		to.Host = x.route.RedirectTo
+	}
+	if port != "" && port != defaultPort(to.Scheme) {
+		to.Host += ":" + port
+	}
+	x.Header().Set("Location", to.String())
+	x.WriteHeader(http.StatusPermanentRedirect)
+	return true
+}
+
+func (rt *Router) serve(x *exchange, table *Table, name string) {
+	var err error
+	for range maxAttempts {
+		x.route = table.Get(name)
+		if err = rt.attempt(x); !errors.Is(err, ErrRetired) && !errors.Is(err, upstream.ErrNotSent) {
+			break
+		}
 	}
 	if err != nil {
-		fail(w, r, err)
+		x.fail(err)
 	}
 }
 
-// serve returns an error only if it has neither read the request's body nor begun a response.
-func (rt *Router) serve(w http.ResponseWriter, r *http.Request, route *Route) error {
-	if route == nil {
+// attempt returns an error only if it has not begun a response.
+func (rt *Router) attempt(x *exchange) error {
+	if x.route == nil {
 		return errNoApp
 	}
-	backend := route.pick()
-	if backend == nil {
+	if x.backend = x.route.pick(); x.backend == nil {
 		return errNotDeployed
 	}
-	site, err := backend.Site(r.Context())
-	if err != nil || site != nil && site.Serve(w, r) {
-		return err
+	if x.route.NoIndex {
+		x.Header().Set("X-Robots-Tag", "noindex")
 	}
-	upstream, err := backend.Acquire(r.Context())
+	site, err := x.backend.Site()
 	if err != nil {
 		return err
 	}
-	defer upstream.Release()
-	rt.forward(w, r, upstream)
-	return nil
+	if serveAsset(x, site) || site != nil && site.Serve(x, x.request) {
+		return nil
+	}
+	if x.upstream, err = x.backend.Acquire(x.request.Context()); err != nil {
+		return err
+	}
+	defer x.upstream.Release()
+	return rt.forward(x)
 }
 
-func hostOf(r *http.Request) string {
-	host := r.Host
-	if name, _, err := net.SplitHostPort(host); err == nil {
-		host = name
+// serveAsset looks for a hashed file in every kept Release, before a site's fallback or an app can
+// answer for it.
+func serveAsset(x *exchange, site *static.Site) bool {
+	if !static.Hashed(x.request.URL.Path) {
+		return false
+	}
+	if site != nil && site.ServeHashed(x, x.request) {
+		return true
+	}
+	for _, backend := range x.route.Assets {
+		if other, err := backend.Site(); err == nil && other != nil && other != site && other.ServeHashed(x, x.request) {
+			return true
+		}
+	}
+	return false
+}
+
+// Hostname returns a Host header in the form that routes have.
+func Hostname(host string) string {
+	if i := strings.LastIndexByte(host, ':'); i > strings.LastIndexByte(host, ']') {
+		host = host[:i]
 	}
 	return strings.ToLower(strings.TrimSuffix(host, "."))
+}
+
+func defaultPort(scheme string) string {
+	if scheme == "https" {
+		return "443"
+	}
+	return "80"
 }

@@ -122,13 +122,14 @@ func (s *server) register(ctx context.Context, mgr manager.Manager) error {
 	}
 	apps := app.Config{Engine: s.engine, Target: s.target, Store: s.store, Keep: s.Keep, HashKey: []byte(key)}
 	builds, releases := &build.Reconciler{Engine: s.engine}, &release.Reconciler{Target: s.target}
-	s.gateway = &gateway.Gateway{
+	admin := &gateway.Gateway{
 		Client: mgr.GetClient(), Tokens: s.tokens, Store: s.store, Target: s.target, Version: s.Version,
 		Examine: func(ctx context.Context) doctor.Report {
 			return doctor.Examine(ctx, s.Data, s.engine.Toolchains, s.engine.Sandbox.Protections())
 		},
 		Metrics: promhttp.HandlerFor(metrics.Registry, promhttp.HandlerOpts{}),
 	}
+	s.adminHandler = endingWith(ctx, admin.Handler())
 	s.onStop(func() error {
 		builds.Wait()
 		releases.Wait()
@@ -136,7 +137,7 @@ func (s *server) register(ctx context.Context, mgr manager.Manager) error {
 		return nil
 	})
 	return errors.Join(
-		s.apps.Register(ctx, mgr, apps), builds.Register(mgr), releases.Register(mgr), s.gateway.Watch(ctx, mgr.GetCache()),
+		s.apps.Register(ctx, mgr, apps), builds.Register(mgr), releases.Register(mgr), admin.Watch(ctx, mgr.GetCache()),
 		collector.Register(mgr, &v1.App{}, &v1.Build{}, &v1.Release{}, &corev1.Secret{}, &corev1.ConfigMap{}),
 	)
 }

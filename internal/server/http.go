@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -42,31 +43,45 @@ func (s *server) listen(addr, flag string) (net.Listener, error) {
 func addrOf(listener net.Listener) netip.AddrPort { return listener.Addr().(*net.TCPAddr).AddrPort() }
 
 // baseURL is what apps' URLs are subdomains of.
-func baseURL(domain string, listener net.Listener) (*url.URL, error) {
+func (s *server) baseURL() (*url.URL, error) {
+	domain, scheme, listener, usual := s.Domain, "http", s.public, uint16(80)
+	if s.secure != nil {
+		scheme, listener, usual = "https", s.secure, 443
+	}
 	host := strings.ToLower(strings.TrimSuffix(domain, "."))
 	if len(validation.IsDNS1123Subdomain(host)) > 0 || net.ParseIP(host) != nil {
 		return nil, fault.Errorf(fault.Invalid, "%.260q is not a domain name; give --domain as apps.example.com, with no scheme, port or asterisk", domain)
 	}
-	if port := addrOf(listener).Port(); port != 80 {
+	if port := addrOf(listener).Port(); port != usual {
 		host = net.JoinHostPort(host, strconv.Itoa(int(port)))
 	}
-	return &url.URL{Scheme: "http", Host: host}, nil
+	return &url.URL{Scheme: scheme, Host: host}, nil
 }
 
-// serve answers on a listener once open is closed. Until then connections wait in its backlog.
-func (s *server) serve(ctx context.Context, name string, listener net.Listener, handler http.Handler, open <-chan struct{}) {
+// serve answers on a listener, with TLS unless that is nil, once the apps' routes are restored.
+func (s *server) serve(ctx context.Context, name string, listener net.Listener, handler http.Handler, secure *tls.Config) {
 	srv := &http.Server{
 		Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(s.Log.Handler(), slog.LevelWarn),
+		ErrorLog:  slog.NewLogLogger(s.Log.Handler(), slog.LevelDebug), // It reports every visitor's failed handshake.
+		TLSConfig: secure, Protocols: new(http.Protocols),
 	}
+	srv.Protocols.SetHTTP1(true)
+	srv.Protocols.SetHTTP2(true)
+	srv.Protocols.SetUnencryptedHTTP2(true)
 	s.run(ctx, name, func(ctx context.Context) error {
 		select {
-		case <-open:
+		case <-s.apps.Restored():
 		case <-ctx.Done():
 			return nil
 		}
 		served := make(chan error, 1)
-		go func() { served <- srv.Serve(listener) }()
+		go func() {
+			if secure != nil {
+				served <- srv.ServeTLS(listener, "", "")
+			} else {
+				served <- srv.Serve(listener)
+			}
+		}()
 		select {
 		case err := <-served:
 			return err
@@ -89,7 +104,7 @@ func (s *server) openAdmin(ctx context.Context) error {
 		return fmt.Errorf("write the kubeconfig: %w", err)
 	}
 	s.onStop(s.Data.Withdraw)
-	s.serve(ctx, "the admin address", s.admin, endingWith(ctx, s.gateway.Handler()), s.apps.Restored())
+	s.serve(ctx, "the admin address", s.admin, s.adminHandler, nil)
 	return nil
 }
 

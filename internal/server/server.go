@@ -7,19 +7,25 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/http"
+	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
 	"davit.dev/davit/internal/access"
+	"davit.dev/davit/internal/accesslog"
+	"davit.dev/davit/internal/certs"
 	"davit.dev/davit/internal/controller/app"
 	"davit.dev/davit/internal/datadir"
 	"davit.dev/davit/internal/engine/local"
-	"davit.dev/davit/internal/gateway"
+	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/logs"
+	"davit.dev/davit/internal/metrics"
 	"davit.dev/davit/internal/process"
 	"davit.dev/davit/internal/registry"
-	"davit.dev/davit/internal/router"
 	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/store"
 	"davit.dev/davit/internal/target/native"
@@ -34,6 +40,14 @@ type Config struct {
 	Data datadir.Dir
 	// Listen and Admin are the addresses of the router and of the admin API.
 	Listen, Admin string
+	// Internal is the loopback address at which apps reach each other.
+	Internal string
+	// ListenTLS is the router's address for HTTPS. Unset, TLS is off.
+	ListenTLS      string
+	TLS            certs.Options
+	TrustedProxies []netip.Prefix
+	ClientTimeout  time.Duration
+	AccessLog      bool
 	// Domain is what the apps' hosts end in.
 	Domain string
 	local.Limits
@@ -64,14 +78,16 @@ type server struct {
 	info       Info
 	kubeconfig []byte
 
-	public, admin net.Listener
-	store         *store.Store
-	engine        *local.Engine
-	router        *router.Router
-	target        *native.Target
-	tokens        *access.Tokens
-	apps          *app.Reconciler
-	gateway       *gateway.Gateway
+	public, internal, admin net.Listener
+	secure                  net.Listener // nil without TLS
+	metrics                 *metrics.Metrics
+	requests                *accesslog.Log
+	store                   *store.Store
+	engine                  *local.Engine
+	target                  *native.Target
+	tokens                  *access.Tokens
+	apps                    *app.Reconciler
+	adminHandler            http.Handler
 }
 
 // Run serves until ctx ends, and returns nil if it then stopped cleanly. It calls ready, which must
@@ -80,7 +96,7 @@ func Run(ctx context.Context, cfg Config, ready func(Info)) error {
 	routeLogs(cfg.Log)
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	s := &server{Config: cfg, fail: fail, apps: app.New()}
+	s := &server{Config: cfg, fail: fail, apps: app.New(), metrics: metrics.New(ctrlmetrics.Registry)}
 
 	err := s.start(running)
 	if err == nil {
@@ -101,7 +117,7 @@ func Run(ctx context.Context, cfg Config, ready func(Info)) error {
 // start brings the parts up so that the reverse order stops them safely: first no new change is
 // accepted, then the controllers rest, then visitors drain, and only then do the apps stop.
 func (s *server) start(ctx context.Context) error {
-	for _, step := range []func(context.Context) error{s.claim, s.startStore, s.startEngine, s.startControlPlane, s.openAdmin} {
+	for _, step := range []func(context.Context) error{s.claim, s.startStore, s.startAccessLog, s.startEngine, s.startRouter, s.startControlPlane, s.openAdmin} {
 		if err := step(ctx); err != nil {
 			return err
 		}
@@ -119,7 +135,17 @@ func (s *server) claim(context.Context) error {
 	if s.public, err = s.listen(s.Listen, "--listen"); err != nil {
 		return err
 	}
-	s.admin, err = s.listen(s.Admin, "--admin")
+	if s.admin, err = s.listen(s.Admin, "--admin"); err != nil {
+		return err
+	}
+	if s.internal, err = s.listen(s.Internal, "--internal"); err != nil {
+		return err
+	} else if !addrOf(s.internal).Addr().IsLoopback() {
+		return fault.Errorf(fault.Invalid, "%s would open private apps to the network; give --internal a loopback address", s.Internal)
+	}
+	if s.ListenTLS != "" {
+		s.secure, err = s.listen(s.ListenTLS, "--listen-tls")
+	}
 	return err
 }
 
@@ -135,10 +161,6 @@ func (s *server) startStore(ctx context.Context) error {
 }
 
 func (s *server) startEngine(ctx context.Context) error {
-	base, err := baseURL(s.Domain, s.public)
-	if err != nil {
-		return err
-	}
 	guardian, err := process.Guard(ctx, string(s.Data))
 	if err != nil {
 		return fmt.Errorf("start the guardian: %w", err)
@@ -154,9 +176,12 @@ func (s *server) startEngine(ctx context.Context) error {
 
 	toolchains := toolchain.New(s.Data.Toolchains())
 	toolchains.NodeMirror = s.NodeMirror
+	// A mount namespace, which gives the private /tmp, also leads users to what they could not reach.
+	toolchains.OtherUsers = holds(host, sandbox.SeparateUsers) && !holds(host, sandbox.PrivateTemp)
 	s.engine = local.New(local.Config{
 		Store: s.store, Guardian: guardian, Changed: s.apps.Changed,
 		Sandbox: host, Toolchains: toolchains, Limits: s.Limits,
+		Metrics: s.metrics, InternalURL: "http://" + s.internal.Addr().String(),
 	})
 	s.onStop(func() error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
@@ -164,12 +189,13 @@ func (s *server) startEngine(ctx context.Context) error {
 		s.engine.Close(ctx)
 		return nil
 	})
-	s.run(ctx, "the engine", s.engine.Run)
-	s.router = router.New()
-	s.target = native.New(s.router, s.engine, base)
-	s.info.RouterURL = base.Scheme + "://*." + base.Host
-	s.serve(ctx, "the router", s.public, s.router, s.apps.Restored())
+	s.run(ctx, "the cache budget", s.engine.KeepCacheBudget)
+	s.run(ctx, "the memory budget", s.engine.KeepMemoryBudget)
 	return nil
+}
+
+func holds(host *sandbox.Host, protection string) bool {
+	return slices.ContainsFunc(host.Protections(), func(p sandbox.Protection) bool { return p.Name == protection && p.Active })
 }
 
 func (s *server) onStop(stop func() error) { s.stops = append(s.stops, stop) }

@@ -40,6 +40,9 @@ func (s *Store) Artifacts(app types.NamespacedName) artifact.Repository {
 // RunLog names the log that an app's instances share.
 func RunLog(app types.NamespacedName) string { return path.Join(app.String(), "run") }
 
+// ReleaseCommandSource marks, in an app's log, the lines of a Release's release command.
+func ReleaseCommandSource(release string) string { return release + "/release" }
+
 // BuildLog names a Build's log. A Build that is tried again keeps its name but gets a new log.
 func BuildLog(b *v1.Build) string { return path.Join(buildLogs(b.AppKey()), string(b.UID)) }
 

@@ -2,10 +2,7 @@ package supervisor
 
 import (
 	"cmp"
-	"context"
 	"log/slog"
-	"net"
-	"net/http"
 	"sync"
 	"time"
 
@@ -15,10 +12,9 @@ import (
 
 // Instance is one healthy process tree of an app.
 type Instance struct {
-	spec      Spec
-	tree      *process.Tree
-	addr      string
-	transport *http.Transport
+	spec Spec
+	tree *process.Tree
+	transport
 	// nudge tells Run to look at the fields below again.
 	nudge chan struct{}
 
@@ -28,24 +24,19 @@ type Instance struct {
 	dozeAfter  time.Duration
 	frozen     bool
 	draining   bool
+	// refused is set once the port has been found closed.
+	refused bool
+	// memory was measured at measured, which is zero after a freeze or a thaw.
+	memory   int64
+	measured time.Time
 }
 
 func newInstance(spec Spec, tree *process.Tree) *Instance {
 	spec.HealthInterval = cmp.Or(spec.HealthInterval, healthInterval)
 	if spec.Changed == nil {
-		spec.Changed = func() {}
+		spec.Changed = func(bool) {}
 	}
-	i := &Instance{spec: spec, tree: tree, nudge: make(chan struct{}, 1)}
-	i.transport = &http.Transport{
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "tcp", i.addr)
-		},
-		DisableCompression:  true,
-		MaxIdleConnsPerHost: 256,
-		// Shorter than any common server's own, so that no request meets a closing connection.
-		IdleConnTimeout: time.Second,
-	}
-	return i
+	return &Instance{spec: spec, tree: tree, nudge: make(chan struct{}, 1)}
 }
 
 // Acquire counts a request and thaws the instance for it. It fails if the instance is draining:
@@ -72,11 +63,6 @@ func (i *Instance) Release() {
 	}
 }
 
-// RoundTrip sends a request to the app, between Acquire and Release.
-func (i *Instance) RoundTrip(req *http.Request) (*http.Response, error) {
-	return i.transport.RoundTrip(req)
-}
-
 // Activity is an instance at one moment.
 type Activity struct {
 	Open       int
@@ -89,6 +75,21 @@ func (i *Instance) Activity() Activity {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	return Activity{Open: i.open, LastActive: i.lastActive, Frozen: i.frozen}
+}
+
+// Memory returns the bytes that the instance holds, as measured within maxAge or since it froze.
+func (i *Instance) Memory(maxAge time.Duration) int64 {
+	i.mu.Lock()
+	memory, fresh := i.memory, !i.measured.IsZero() && (i.frozen || time.Since(i.measured) < maxAge)
+	i.mu.Unlock()
+	if fresh {
+		return memory
+	}
+	memory = i.tree.Memory()
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	i.memory, i.measured = memory, time.Now()
+	return memory
 }
 
 // SetDozeAfter sets how long the instance may idle before it is frozen. Zero means never.
@@ -125,7 +126,7 @@ func (i *Instance) thaw() {
 	if err := i.tree.Thaw(); err != nil {
 		slog.Warn("cannot thaw an instance", "error", err)
 	}
-	i.frozen = false
+	i.frozen, i.measured = false, time.Time{}
 	i.wakeRun()
 }
 
@@ -137,7 +138,7 @@ func (i *Instance) Run() error {
 	if err == nil {
 		i.awaitRequests()
 	}
-	i.transport.CloseIdleConnections()
+	i.closeIdle()
 	i.tree.Stop(i.spec.StopTimeout)
 	return err
 }
@@ -148,11 +149,11 @@ func (i *Instance) watch() error {
 	for {
 		dozeIn, frozen, draining := i.dozeIfIdle()
 		if draining {
-			return nil
+			return i.whyDraining()
 		}
 		if frozen != wasFrozen {
 			wasFrozen, nextProbe = frozen, time.Now().Add(i.spec.HealthInterval)
-			i.spec.Changed()
+			i.spec.Changed(frozen)
 		}
 		var doze, probe <-chan time.Time
 		if !frozen {
@@ -165,7 +166,7 @@ func (i *Instance) watch() error {
 		case <-i.nudge:
 		case <-doze:
 		case <-i.tree.Done():
-			return fault.Errorf(ReasonCrashed, "the app %s while serving; fix what its log shows", i.exit())
+			return i.crash()
 		case <-probe:
 			if err := i.probe(); err == nil {
 				failures = 0
@@ -175,6 +176,26 @@ func (i *Instance) watch() error {
 			nextProbe = time.Now().Add(i.spec.HealthInterval)
 		}
 	}
+}
+
+// whyDraining returns nil if the instance was asked to drain.
+func (i *Instance) whyDraining() error {
+	i.mu.Lock()
+	refused := i.refused
+	i.mu.Unlock()
+	if !refused {
+		return nil
+	}
+	select {
+	case <-i.tree.Done():
+		return i.crash()
+	case <-time.After(time.Second):
+		return fault.Errorf(ReasonUnhealthy, "the app stopped listening on $PORT; fix what its log shows")
+	}
+}
+
+func (i *Instance) crash() error {
+	return fault.Errorf(ReasonCrashed, "the app %s while serving; fix what its log shows", i.exit())
 }
 
 // dozeIfIdle freezes the instance if it is time to, and otherwise returns how soon it may be.
@@ -190,8 +211,8 @@ func (i *Instance) dozeIfIdle() (dozeIn time.Duration, frozen, draining bool) {
 		return left, false, false
 	}
 	// A thawed app's timers all fire, and close the connections that it then finds too old.
-	i.transport.CloseIdleConnections()
-	i.frozen = true
+	i.closeIdle()
+	i.frozen, i.measured = true, time.Time{}
 	if err := i.tree.Freeze(); err != nil {
 		slog.Warn("cannot freeze an instance", "error", err)
 		i.thaw()

@@ -21,7 +21,9 @@ const (
 func (i *Instance) findListener(ctx context.Context) bool {
 	for _, host := range []string{"127.0.0.1", "::1"} {
 		if addr := net.JoinHostPort(host, strconv.Itoa(i.spec.Port)); connect(ctx, addr) == nil {
-			i.addr = addr
+			if i.http1.Addr == "" {
+				i.connectTo(addr)
+			}
 			return true
 		}
 	}
@@ -47,7 +49,7 @@ func (i *Instance) checkHealth(ctx context.Context) error {
 	}
 	req.Close = true
 	req.Header.Set("User-Agent", "davit-health")
-	resp, err := i.RoundTrip(req)
+	resp, err := i.send(req)
 	if err != nil {
 		return fmt.Errorf("GET %s: %w", i.spec.HealthPath, err)
 	}
@@ -63,7 +65,7 @@ func (i *Instance) probe() error {
 	ctx, cancel := context.WithTimeout(context.Background(), healthTimeout)
 	defer cancel()
 	if i.spec.HealthPath == "" {
-		return connect(ctx, i.addr)
+		return connect(ctx, i.http1.Addr)
 	}
 	return i.checkHealth(ctx)
 }

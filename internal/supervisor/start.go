@@ -24,6 +24,8 @@ type Spec struct {
 	// Command must listen on Port, on a loopback address.
 	Command process.Command
 	Port    int
+	// HTTP2 is set for an app that speaks nothing else. gRPC calls are sent as HTTP/2 in any case.
+	HTTP2 bool
 	// HealthPath is fetched to check health. Unset, an open port is healthy.
 	HealthPath string
 	// HealthInterval is the pause between checks of a running instance. Unset, it is ten seconds.
@@ -32,7 +34,7 @@ type Spec struct {
 	// StopTimeout bounds the drain, and again the wait after SIGTERM.
 	StopTimeout time.Duration
 	// Changed, if set, is called, with no lock held, after the instance has been frozen or thawed.
-	Changed func()
+	Changed func(frozen bool)
 }
 
 // Start returns an instance once it is healthy. The caller must then call [Instance.Run].

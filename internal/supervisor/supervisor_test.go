@@ -103,7 +103,7 @@ func TestACrashWhileServingIsReported(t *testing.T) {
 
 func TestAnIdleInstanceFreezesAndARequestThawsIt(t *testing.T) {
 	changed := make(chan struct{}, 16)
-	i, wait := run(t, "app", supervisor.Spec{Changed: func() { changed <- struct{}{} }})
+	i, wait := run(t, "app", supervisor.Spec{Changed: func(bool) { changed <- struct{}{} }})
 	i.SetDozeAfter(time.Millisecond)
 	if <-changed; !i.Activity().Frozen {
 		t.Fatal("not frozen")

@@ -2,6 +2,8 @@
 package target
 
 import (
+	"crypto/tls"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"davit.dev/davit/api/spec"
@@ -18,12 +20,21 @@ type Release struct {
 // Routing is all that a target is told of an App.
 type Routing struct {
 	App types.NamespacedName
-	// Releases are all that the App keeps.
+	// Releases are all that the App keeps, newest first.
 	Releases []Release
 	// Traffic divides requests among some of them. It is empty until a deploy has succeeded.
 	Traffic []v1.Traffic
 	// Serving is merged, and has its defaults.
 	Serving spec.Serving
+	// Certificates are those that Serving names.
+	Certificates []*tls.Certificate
+}
+
+// Served is what a target has made of a [Routing].
+type Served struct {
+	URL string
+	// Domains are those of the hosts that were asked for which the app now holds.
+	Domains []spec.Domain
 }
 
 // Observation is what a target sees of the Releases that have an App's traffic.

@@ -29,6 +29,8 @@ type App struct {
 	// Static is set for a site that has no process, and so answers at once while asleep.
 	Static    bool   `json:"static,omitempty"`
 	Framework string `json:"framework,omitempty"`
+	// Domains are the hosts of its own that the app holds.
+	Domains []spec.Domain `json:"domains,omitempty"`
 	// Pinned is set while traffic is held on chosen Releases, as after a rollback.
 	Pinned bool `json:"pinned,omitempty"`
 	// Deploy is how the latest change went.
@@ -60,7 +62,9 @@ const (
 type Release struct {
 	Release string `json:"release"`
 	Outcome
-	Percent  int32     `json:"percent"`
+	Percent int32 `json:"percent"`
+	// URL is the Release's own, once it has been healthy.
+	URL      string    `json:"url,omitempty"`
 	Build    string    `json:"build"`
 	Artifact string    `json:"artifact"`
 	Commit   string    `json:"commit,omitempty"`
@@ -95,6 +99,9 @@ type Deploy struct {
 	DozeAfter  spec.Duration `json:"dozeAfter,omitempty"`
 	SleepAfter spec.Duration `json:"sleepAfter,omitempty"`
 	Rebuild    bool          `json:"rebuild,omitempty"`
+	Private    *bool         `json:"private,omitempty"`
+	// Percent is the new Release's share of the traffic. The rest stays with the one that is serving.
+	Percent *int32 `json:"percent,omitempty"`
 }
 
 // EnvChange sets and removes variables.
@@ -127,6 +134,33 @@ type Variable struct {
 type Rollback struct {
 	// Release is a name, "v3" or "3". Unset, it is the healthy one before the one that is serving.
 	Release string `json:"release,omitempty"`
+}
+
+// Latest stands in a [Share] for the Release of the app's present source and settings.
+const Latest = "latest"
+
+// Share is a Release's part of an app's traffic.
+type Share struct {
+	// Release is a name, "v3", "3" or [Latest].
+	Release string `json:"release"`
+	Percent int32  `json:"percent"`
+}
+
+// Domain is a host of an app's own.
+type Domain struct {
+	Domain     spec.Domain `json:"domain"`
+	URL        string      `json:"url"`
+	RedirectTo spec.Domain `json:"redirectTo,omitempty"`
+	// Active is false if the app could not have the host. Its status says why.
+	Active bool `json:"active"`
+}
+
+// DomainChange says how an app is to answer at a host.
+type DomainChange struct {
+	RedirectTo spec.Domain `json:"redirectTo,omitempty"`
+	// Certificate and Key are PEM. Unset, the host keeps the certificate that it has, or gets one automatically.
+	Certificate string `json:"certificate,omitempty"`
+	Key         string `json:"key,omitempty"`
 }
 
 // Event is one line of the stream that answers a change. Exactly one field is set, and the last

@@ -39,6 +39,7 @@ func TestEveryRouteNeedsItsRole(t *testing.T) {
 		"GET " + app + "/source": deployer, "POST " + app + "/source": deployer, "POST " + app + "/deploy": deployer,
 		"POST " + app + "/rollback": deployer, "POST " + app + "/cancel": deployer, "POST " + app + "/sleep": deployer,
 		"POST " + app + "/wake": deployer, "GET /v2/default/none/tags/list": deployer,
+		"GET " + app + "/domains": viewer, "PUT " + app + "/domains/a.example": deployer, "DELETE " + app + "/domains/a.example": deployer, "PUT " + app + "/traffic": deployer,
 		"GET /v2/_catalog": admin, "GET /v1/doctor": admin, "GET /v1/namespaces/davit-system/apps": admin, "POST /v2/default/none/blobs/uploads/": admin + 1,
 	} {
 		method, path, _ := strings.Cut(route, " ")

@@ -83,7 +83,7 @@ func (s *Server) Start() error {
 		return err
 	}
 	defer output.Close()
-	cmd := exec.Command(s.Binary, append([]string{"up", "--data", s.Data(), "--listen", s.Listen, "--admin", s.Admin}, s.Args...)...)
+	cmd := exec.Command(s.Binary, append([]string{"up", "--data", s.Data(), "--listen", s.Listen, "--admin", s.Admin, "--node-mirror", "off"}, s.Args...)...)
 	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), s.Env...), output, output
 	if s.UID != 0 {
 		cmd.Dir, cmd.SysProcAttr = s.Dir, &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: s.UID, Gid: s.UID}}

@@ -156,6 +156,27 @@ spec:
                   Serving is what davit.yaml says of serving. The App's own fields are laid over it as they
                   change, with no new Release.
                 properties:
+                  certificates:
+                    description: |-
+                      Certificates names TLS Secrets in the App's namespace. Each is used, in place of an automatic
+                      certificate, for those of the app's hosts that it is valid for.
+                    items:
+                      maxLength: 253
+                      type: string
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  domains:
+                    description: Domains are more hosts that the app answers at. The
+                      first app to ask for one has it.
+                    items:
+                      description: Domain is a host name in lower case, such as "shop.example.com".
+                      maxLength: 253
+                      pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                      type: string
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
                   dozeAfter:
                     description: DozeAfter is how long the app may be idle before
                       it is frozen. The default is 30s.
@@ -164,6 +185,43 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a length of time such as 30s, 15m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?(ms|s|m|h))+$')
+                  private:
+                    description: Private apps have no public address. Other apps reach
+                      them at $DAVIT_INTERNAL_URL/NAME.
+                    type: boolean
+                  protocol:
+                    description: |-
+                      Protocol is what the app speaks on $PORT. With "http", the default, gRPC calls are sent as
+                      HTTP/2 and all else as HTTP/1.1. With "h2c" everything is sent as HTTP/2.
+                    enum:
+                    - http
+                    - h2c
+                    type: string
+                  redirects:
+                    description: Redirects are hosts that only send visitors on to
+                      another.
+                    items:
+                      description: Redirect sends every request for one host to the
+                        same path at another.
+                      properties:
+                        from:
+                          description: From is claimed by the app, as its domains
+                            are.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          type: string
+                        to:
+                          description: To is usually one of the app's domains.
+                          maxLength: 253
+                          pattern: ^([a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?[.])+[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
+                    maxItems: 50
+                    type: array
+                    x-kubernetes-list-type: atomic
                   scale:
                     description: Scale bounds the number of instances.
                     properties:
@@ -336,6 +394,10 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              prepared:
+                description: Prepared is set once the release command has succeeded,
+                  so that it is not run again.
+                type: boolean
             type: object
         required:
         - spec

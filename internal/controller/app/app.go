@@ -32,11 +32,12 @@ type Engine interface {
 
 // Target is who serves Releases.
 type Target interface {
-	URL(app types.NamespacedName) string
+	// CheckDomains reports the first host that the app could not have.
+	CheckDomains(app types.NamespacedName, hosts []spec.Domain) error
 	// Start returns once the Release is healthy, without giving it traffic.
 	Start(ctx context.Context, release target.Release) error
 	// Serve returns once the routing is in force.
-	Serve(ctx context.Context, routing target.Routing) error
+	Serve(ctx context.Context, routing target.Routing) (target.Served, error)
 	Observe(app types.NamespacedName) target.Observation
 	// Remove returns once nothing of the app runs or answers.
 	Remove(ctx context.Context, app types.NamespacedName) error
@@ -114,7 +115,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	deployErr := p.deploy(ctx)
 	// Whatever became of the deploy, the Releases that have the traffic go on serving.
 	err = cmp.Or(p.shiftTraffic(ctx), deployErr)
-	err = cmp.Or(p.supersede(ctx), p.serve(ctx), err)
+	err = cmp.Or(p.supersede(ctx), p.serve(ctx, anyDomain), err)
 	p.observe()
 	changed := before.Status.ObservedGeneration != app.Generation
 	err = r.recorder.Record(ctx, outcome.Report{

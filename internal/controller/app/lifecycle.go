@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +16,7 @@ import (
 	"davit.dev/davit/api/spec"
 	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/controller/task"
+	"davit.dev/davit/internal/fault"
 	"davit.dev/davit/internal/owned"
 )
 
@@ -47,9 +49,10 @@ func (r *Reconciler) restore(ctx context.Context) error {
 	for i := range apps.Items {
 		p, err := r.load(ctx, &apps.Items[i])
 		if err == nil && p.app.DeletionTimestamp == nil {
-			err = p.serve(ctx)
+			// No App may take, by coming first here, a domain that another held before the restart.
+			err = p.serve(ctx, func(host spec.Domain) bool { return slices.Contains(p.app.Status.Domains, host) })
 		}
-		if err != nil {
+		if err != nil && fault.Reason(err) == "" { // A fault is in the App's status.
 			log.FromContext(ctx).Error(err, "cannot serve an app", "app", apps.Items[i].Name)
 		}
 	}

@@ -92,7 +92,7 @@ func (c *changes) Start(_ context.Context, queue workqueue.TypedRateLimitingInte
 func namedSecrets(object client.Object) []string {
 	app := object.(*v1.App)
 	config := app.Spec.Over(app.Status.File())
-	names := slices.Concat(config.Run.Secrets, config.Build.Secrets, []string{app.Spec.EnvSecret})
+	names := slices.Concat(config.Run.Secrets, config.Build.Secrets, config.Serving.Certificates, []string{app.Spec.EnvSecret})
 	if git := app.Spec.Source.Git; git != nil {
 		names = append(names, git.Secret)
 	}

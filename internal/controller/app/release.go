@@ -29,6 +29,9 @@ func (p *pass) ensureRelease(ctx context.Context) error {
 		p.releases = slices.Insert(p.releases, 0, *release)
 	}
 	newest := p.releases[0].DeepCopy()
+	if ready := newest.Status.Condition(v1.ConditionReady); ready.Reason == v1.ReasonPreparing {
+		return &outcome.Waiting{Reason: ready.Reason, Message: ready.Message}
+	}
 	if err := outcome.Of(&newest.Status.Progress, v1.ReasonStarting, "starting "+newest.Name); err != nil {
 		return err
 	}
@@ -42,6 +45,7 @@ func (p *pass) releaseSpec(ctx context.Context) (want v1.ReleaseSpec, err error)
 		Build: p.build.Name, Artifact: p.build.Status.Artifact,
 		Run: p.config.Run, Serving: p.app.Status.File().Serving,
 	}
+	want.Serving.Protocol = p.config.Serving.Protocol // An instance is started for it.
 	plain, secret := p.variables.Run.Split()
 	want.Run.Env, want.Run.Secrets = plain, nil
 	want.Secret, err = p.copySecrets(ctx, secret)

@@ -75,6 +75,12 @@ func (p *pass) configure(ctx context.Context) (err error) {
 	if err := p.config.Validate(); err != nil {
 		return &fault.Error{Reason: fault.Invalid, Err: fmt.Errorf("the App's settings, with those of %s, are not valid: %w", appfile.Name, err)}
 	}
+	if err := p.Target.CheckDomains(p.key, p.config.Serving.Hosts()); err != nil {
+		return err
+	}
+	if _, err := p.certificates(ctx, p.config.Serving.Certificates); err != nil {
+		return err
+	}
 	if p.variables, err = variables.Resolve(ctx, p.client, p.app); err != nil {
 		return err
 	}

@@ -7,10 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"davit.dev/davit/api/spec"
 	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/controller/outcome"
 	"davit.dev/davit/internal/controller/task"
@@ -76,55 +72,6 @@ func (p *pass) wantedTraffic() (traffic []v1.Traffic, ok bool) {
 func (p *pass) withSecrets(ctx context.Context, release *v1.Release) (target.Release, error) {
 	secrets, err := variables.Read(ctx, p.client, release.Namespace, release.Spec.Secret)
 	return target.Release{Release: release, Secrets: secrets}, err
-}
-
-// serve puts the status's traffic in force.
-func (p *pass) serve(ctx context.Context) (unserved error) {
-	status := &p.app.Status
-	routing := target.Routing{App: p.key, Traffic: status.Traffic}
-	var file spec.Serving
-	var largest int32
-	status.URL, status.Release = p.Target.URL(p.key), ""
-	for i := range p.releases {
-		share := v1.Share(status.Traffic, p.releases[i].Name)
-		if share > 0 && !p.releases[i].Status.Ready() {
-			continue // It has taken the name of one that was deleted, and is not proved yet.
-		}
-		release, err := p.withSecrets(ctx, &p.releases[i])
-		if err != nil && fault.Reason(err) == "" {
-			return err
-		} else if err != nil {
-			if share > 0 {
-				unserved = err
-			}
-			continue
-		}
-		routing.Releases = append(routing.Releases, release)
-		if share > largest {
-			largest, status.Release, file = share, release.Name, release.Spec.Serving
-		}
-	}
-	routing.Serving = p.app.Spec.Serving.Over(file).WithDefaults()
-	return errors.Join(p.Target.Serve(ctx, routing), unserved)
-}
-
-// observe records what the app's instances are doing.
-func (p *pass) observe() {
-	status, seen := &p.app.Status, p.Target.Observe(p.key)
-	status.State, status.ObservedGeneration = string(seen.State), p.app.Generation
-	serving := metav1.Condition{Type: v1.ConditionServing, Reason: "Serving", Message: p.describeTraffic()}
-	switch {
-	case status.Release == "":
-		serving.Reason, serving.Message = "NotDeployed", "no Release has been healthy yet"
-	case seen.Problem != nil:
-		if serving.Reason, serving.Message = "Restarted", seen.Problem.Error(); seen.Down {
-			serving.Reason = "Crashing"
-		}
-		if status.Condition(v1.ConditionServing).Reason != serving.Reason {
-			p.recorder.Event(p.app, corev1.EventTypeWarning, serving)
-		}
-	}
-	outcome.Set(&status.Progress, serving, status.Release != "" && !seen.Down)
 }
 
 func (p *pass) describeTraffic() string {

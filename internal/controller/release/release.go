@@ -1,4 +1,5 @@
-// Package release starts each new Release once, to learn whether it is fit for traffic.
+// Package release runs each new Release's release command, and starts it once to learn
+// whether it is fit for traffic.
 package release
 
 import (
@@ -19,16 +20,26 @@ import (
 
 // Target is who serves Releases.
 type Target interface {
+	// Prepare runs the release command, if there is one, and calls started first.
+	Prepare(ctx context.Context, release target.Release, started func()) error
 	// Start returns once the Release is healthy, without giving it traffic.
 	Start(ctx context.Context, release target.Release) error
 }
+
+// step is how far a Release's first start has come.
+type step int
+
+const (
+	preparing step = iota + 1
+	prepared
+)
 
 // Reconciler is the controller of Releases.
 type Reconciler struct {
 	Target Target
 
 	recorder outcome.Recorder
-	starts   task.Group[struct{}]
+	starts   task.Group[step]
 }
 
 // Register adds the controller to a manager that has not started.
@@ -56,7 +67,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	before := release.DeepCopy()
 	return reconcile.Result{}, r.recorder.Record(ctx, outcome.Report{
 		Before: before, Object: &release, Progress: &release.Status.Progress,
-		Reason: "Healthy", Message: "passed its health check", Err: r.start(ctx, release.DeepCopy()),
+		Reason: "Healthy", Message: "passed its health check", Err: r.start(ctx, &release),
 	})
 }
 
@@ -65,11 +76,25 @@ func (r *Reconciler) start(ctx context.Context, release *v1.Release) error {
 	if err != nil {
 		return err
 	}
-	_, err = r.starts.Do(client.ObjectKeyFromObject(release), string(release.UID), func(ctx context.Context, _ func(struct{})) (struct{}, error) {
-		return struct{}{}, outcome.Final(r.Target.Start(ctx, target.Release{Release: release, Secrets: secrets}))
+	subject := target.Release{Release: release.DeepCopy(), Secrets: secrets}
+	at, err := r.starts.Do(client.ObjectKeyFromObject(release), string(release.UID), func(ctx context.Context, report func(step)) (at step, _ error) {
+		if !subject.Status.Prepared {
+			if err := r.Target.Prepare(ctx, subject, func() { at = preparing; report(at) }); err != nil {
+				return at, outcome.Final(err)
+			} else if at == preparing {
+				at = prepared
+				report(at)
+			}
+		}
+		return at, outcome.Final(r.Target.Start(ctx, subject))
 	})
-	if errors.Is(err, task.ErrRunning) {
+	release.Status.Prepared = release.Status.Prepared || at == prepared
+	switch {
+	case !errors.Is(err, task.ErrRunning):
+		return err
+	case at == preparing:
+		return &outcome.Waiting{Reason: v1.ReasonPreparing, Message: "running the release command of " + release.Name}
+	default:
 		return &outcome.Waiting{Reason: v1.ReasonStarting, Message: "waiting for the app to become healthy"}
 	}
-	return err
 }

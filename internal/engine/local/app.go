@@ -36,8 +36,8 @@ type app struct {
 	// closed ends when the app is removed or the server stops.
 	closed context.Context
 	cancel context.CancelCauseFunc
-	// building is held by the one build that has the workspace.
-	building *semaphore.Weighted
+	// building is held by the one build that has the workspace, and releasing by a release command.
+	building, releasing *semaphore.Weighted
 	// unpacking is held while the artifacts directory changes.
 	unpacking sync.Mutex
 	// retiring owns the goroutines that wait for a retired pool's instances.
@@ -48,7 +48,7 @@ type app struct {
 }
 
 func newApp(e *Engine, key types.NamespacedName, dir string) *app {
-	a := &app{engine: e, key: key, dir: dir, building: semaphore.NewWeighted(1), pools: map[types.UID]*Pool{}}
+	a := &app{engine: e, key: key, dir: dir, building: semaphore.NewWeighted(1), releasing: semaphore.NewWeighted(1), pools: map[types.UID]*Pool{}}
 	a.closed, a.cancel = context.WithCancelCause(context.Background())
 	return a
 }
@@ -121,6 +121,7 @@ func (a *app) unpack(digest string) (cfg artifact.Config, user sandbox.User, err
 	}
 	return cfg, user, errors.Join(
 		giveOnce(artifact.Root(dir), user),
+		writeWarmScript(dir),
 		makeOwned(user, filepath.Join(dir, homeDir), filepath.Join(dir, tmpDir)),
 	)
 }
@@ -150,24 +151,59 @@ func (a *app) sweepArtifacts() error {
 	return err
 }
 
+// exclusively waits for one of the app's locks. The context that it returns also ends with the app.
+func (a *app) exclusively(ctx context.Context, lock *semaphore.Weighted) (_ context.Context, done func(), _ error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	detach := context.AfterFunc(a.closed, func() { cancel(context.Cause(a.closed)) })
+	if lock.Acquire(ctx, 1) != nil {
+		detach()
+		return nil, nil, context.Cause(ctx)
+	}
+	done = func() {
+		detach()
+		cancel(nil)
+		lock.Release(1)
+	}
+	if err := context.Cause(a.closed); err != nil {
+		done()
+		return nil, nil, err
+	}
+	return ctx, done, nil
+}
+
+// sleep drains every pool, and waits for their instances to go.
+func (a *app) sleep(ctx context.Context) error {
+	var instances []chan struct{}
+	for _, p := range a.allPools() {
+		instances = append(instances, p.Drain()...)
+	}
+	for _, gone := range instances {
+		select {
+		case <-gone:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
 // close ends the app's build and instances, and waits until they are gone.
 func (a *app) close(ctx context.Context, cause error) error {
 	a.mu.Lock()
 	a.cancel(cause)
 	a.mu.Unlock()
-	pools := a.allPools()
-	for _, p := range pools {
+	for _, p := range a.allPools() {
 		p.retire()
 	}
-	for _, p := range pools {
-		if err := p.Sleep(ctx); err != nil {
-			return err
-		}
-	}
-	if err := a.building.Acquire(ctx, 1); err != nil {
+	if err := a.sleep(ctx); err != nil {
 		return err
 	}
-	a.building.Release(1)
+	for _, lock := range []*semaphore.Weighted{a.building, a.releasing} {
+		if err := lock.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		lock.Release(1)
+	}
 	a.retiring.Wait()
 	a.unpacking.Lock() // Any unpacking ends first, and none begins now.
 	defer a.unpacking.Unlock()

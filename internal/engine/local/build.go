@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,10 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/artifact"
 	"davit.dev/davit/internal/build"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/fault"
@@ -21,6 +24,7 @@ import (
 	"davit.dev/davit/internal/process"
 	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/source"
+	"davit.dev/davit/internal/static"
 	"davit.dev/davit/internal/store"
 )
 
@@ -31,21 +35,15 @@ const maxBuildProcesses = 4096
 // the build, with the context's cause.
 func (e *Engine) Build(ctx context.Context, job engine.Job) (engine.Built, error) {
 	a := e.app(job.Build.AppKey())
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	defer context.AfterFunc(a.closed, func() { cancel(context.Cause(a.closed)) })()
-
-	if a.building.Acquire(ctx, 1) != nil {
-		return engine.Built{}, context.Cause(ctx)
+	ctx, done, err := a.exclusively(ctx, a.building)
+	if err != nil {
+		return engine.Built{}, err
 	}
-	defer a.building.Release(1)
+	defer done()
 	if e.queue.Acquire(ctx, 1) != nil {
 		return engine.Built{}, context.Cause(ctx)
 	}
 	defer e.queue.Release(1)
-	if err := context.Cause(a.closed); err != nil {
-		return engine.Built{}, err
-	}
 
 	ctx, stop := context.WithTimeoutCause(ctx, e.BuildTimeout, fault.Errorf("DeadlineExceeded",
 		"the build took longer than the limit of %s; make it faster, or raise the server's --build-timeout", e.BuildTimeout))
@@ -55,11 +53,17 @@ func (e *Engine) Build(ctx context.Context, job engine.Job) (engine.Built, error
 		return engine.Built{}, fmt.Errorf("open the build's log: %w", err)
 	}
 	defer closeLog(log)
+	began := time.Now()
 	built, err := a.build(ctx, job, log)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 		fmt.Fprintf(log, "==> Stopped: %v\n", err)
 	}
+	result := "Succeeded"
+	if err != nil {
+		result = cmp.Or(fault.Reason(err), "Failed")
+	}
+	e.Metrics.Built(result, time.Since(began))
 	return built, err
 }
 
@@ -103,6 +107,13 @@ func (a *app) build(ctx context.Context, job engine.Job, log io.Writer) (engine.
 	})
 	if err != nil {
 		return engine.Built{}, err
+	}
+	if site := result.Config.Static; site != nil {
+		paths, err := static.Prepare(ctx, workspace, site.Dir, a.path(compressedDir))
+		if err != nil {
+			return engine.Built{}, fmt.Errorf("prepare the static files: %w", err)
+		}
+		result.Layers = append(result.Layers, artifact.Layer{Name: "static", Paths: paths})
 	}
 	digest, size, err := a.artifacts().Push(ctx, job.Build.Name, workspace, result.Config, result.Layers, a.dir)
 	if err != nil {

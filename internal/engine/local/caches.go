@@ -40,8 +40,8 @@ func overBudget(caches []cacheUse, budget int64) []cacheUse {
 	return nil
 }
 
-// Run keeps the build caches within their budget until ctx ends.
-func (e *Engine) Run(ctx context.Context) error {
+// KeepCacheBudget keeps the build caches within their budget until ctx ends.
+func (e *Engine) KeepCacheBudget(ctx context.Context) error {
 	for {
 		select {
 		case <-time.After(measureDelay):
@@ -64,10 +64,7 @@ func (a *app) noteBuild() {
 	if err := os.WriteFile(a.path(usageFile), nil, 0o600); err != nil {
 		slog.Warn("cannot record a build's caches", "app", a.key, "error", err)
 	}
-	select {
-	case a.engine.built <- struct{}{}:
-	default:
-	}
+	signal(a.engine.built)
 }
 
 func (e *Engine) trimCaches(ctx context.Context) error {
@@ -113,7 +110,7 @@ func (a *app) measureCaches(ctx context.Context) (cacheUse, error) {
 		use.bytes, err = strconv.ParseInt(string(data), 10, 64)
 		return use, err
 	}
-	for _, dir := range []string{workDir, cacheDir, buildTmpDir} {
+	for _, dir := range []string{workDir, cacheDir, buildTmpDir, compressedDir} {
 		// What cannot be read goes uncounted.
 		_ = filepath.WalkDir(a.path(dir), func(_ string, entry fs.DirEntry, err error) error {
 			if err == nil {
@@ -132,7 +129,7 @@ func (a *app) measureCaches(ctx context.Context) (cacheUse, error) {
 
 // dropCaches deletes the cache before the workspace: it records that an install there is whole.
 func (a *app) dropCaches() error {
-	for _, name := range []string{cacheDir, workDir, buildTmpDir, usageFile} {
+	for _, name := range []string{cacheDir, workDir, buildTmpDir, compressedDir, usageFile} {
 		if err := removeAll(a.path(name)); err != nil {
 			return err
 		}

@@ -39,7 +39,7 @@ type command struct {
 	memory int64
 }
 
-func (p *Pool) prepare(ctx context.Context, c *contents, args []string) (_ *command, err error) {
+func (p *Pool) prepare(ctx context.Context, c *contents, args []string, source string) (_ *command, err error) {
 	e, resources := p.app.engine, p.release.Run.Resources
 	var runtime toolchain.Installation
 	if c.Toolchain.Runtime != "" {
@@ -50,7 +50,7 @@ func (p *Pool) prepare(ctx context.Context, c *contents, args []string) (_ *comm
 	cmd := &command{memory: cmp.Or(resources.Memory.Bytes(), e.AppMemory)}
 	cmd.box, err = e.Sandbox.Box(sandbox.Spec{
 		User:   c.user,
-		Read:   e.readable(runtime.Root),
+		Read:   e.readable(runtime.Root, warmFile(c.dir)),
 		Write:  []string{c.root, filepath.Join(c.dir, homeDir), filepath.Join(c.dir, tmpDir)},
 		List:   c.Toolchain.Runtime == framework.RuntimeBun,
 		Temp:   filepath.Join(c.dir, tmpDir),
@@ -59,7 +59,7 @@ func (p *Pool) prepare(ctx context.Context, c *contents, args []string) (_ *comm
 	if err != nil {
 		return nil, err
 	}
-	if cmd.log, err = e.Store.Logs.Writer(store.RunLog(p.app.key), p.name, slices.Collect(maps.Values(p.secrets))); err != nil {
+	if cmd.log, err = e.Store.Logs.Writer(store.RunLog(p.app.key), source, slices.Collect(maps.Values(p.secrets))); err != nil {
 		closeBox(cmd.box)
 		return nil, fmt.Errorf("open the app's log: %w", err)
 	}
@@ -76,11 +76,16 @@ func (p *Pool) environment(c *contents, runtime toolchain.Installation) spec.Env
 	}
 	path = slices.Concat(path, filepath.SplitList(os.Getenv("PATH")), []string{"/usr/local/bin", "/usr/bin", "/bin"})
 	path = slices.DeleteFunc(path, func(dir string) bool { return !filepath.IsAbs(dir) })
-	return p.secrets.Over(p.release.Run.Env).Over(c.Env).Over(spec.Env{
+	env := p.secrets.Over(p.release.Run.Env).Over(c.Env).Over(spec.Env{
 		"PATH": strings.Join(path, ":"), "HOME": filepath.Join(c.dir, homeDir), "TMPDIR": filepath.Join(c.dir, tmpDir),
 		"LANG": "C.UTF-8", "HOST": "127.0.0.1",
 		"DAVIT_APP": p.app.key.Name, "DAVIT_NAMESPACE": p.app.key.Namespace, "DAVIT_RELEASE": p.name, "DAVIT_URL": p.url,
+		"DAVIT_INTERNAL_URL": p.app.engine.InternalURL + "/" + p.app.key.Namespace,
 	})
+	if c.Toolchain.Runtime == framework.RuntimeNode {
+		return keepCompiled(env, c.dir)
+	}
+	return env
 }
 
 func (c *command) close() {

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"davit.dev/davit/api/spec"
+	"davit.dev/davit/internal/metrics"
 	"davit.dev/davit/internal/process"
 	"davit.dev/davit/internal/sandbox"
 	"davit.dev/davit/internal/store"
@@ -26,6 +27,8 @@ type Limits struct {
 	BuildTimeout time.Duration
 	// BuildMemory bounds a build, and AppMemory an instance that sets no limit of its own. Zero is none.
 	BuildMemory, AppMemory int64
+	// MemoryBudget is what instances may hold together before dozing ones are put to sleep. Zero is any.
+	MemoryBudget int64
 	// CacheBudget bounds the bytes of all apps' workspaces and build caches together.
 	CacheBudget int64
 	// Readable lists paths that builds and apps may read, besides the system's.
@@ -38,7 +41,10 @@ type Config struct {
 	Guardian   *process.Guardian
 	Sandbox    *sandbox.Host
 	Toolchains *toolchain.Catalog
+	Metrics    *metrics.Metrics
 	Limits
+	// InternalURL is where apps reach each other.
+	InternalURL string
 	// Changed is called when an app's instances change. It must not block or call the engine.
 	Changed func(app types.NamespacedName)
 }
@@ -48,8 +54,10 @@ type Engine struct {
 	Config
 	queue *semaphore.Weighted
 	ports ports
-	// built tells Run that a cache may have grown.
-	built chan struct{}
+	// built and grown say that a cache, or the memory in use, may have grown.
+	built, grown chan struct{}
+	// resident has as its keys the pools with an instance.
+	resident sync.Map
 
 	mu   sync.Mutex
 	apps map[types.NamespacedName]*app
@@ -60,6 +68,7 @@ func New(cfg Config) *Engine {
 	return &Engine{
 		Config: cfg,
 		built:  make(chan struct{}, 1),
+		grown:  make(chan struct{}, 1),
 		queue:  semaphore.NewWeighted(int64(cfg.BuildConcurrency)),
 		apps:   map[types.NamespacedName]*app{},
 	}
@@ -82,6 +91,11 @@ func (e *Engine) app(key types.NamespacedName) *app {
 		e.apps[key] = a
 	}
 	return a
+}
+
+// Sleep returns when the present instances of all an app's Releases have stopped.
+func (e *Engine) Sleep(ctx context.Context, key types.NamespacedName) error {
+	return e.app(key).sleep(ctx)
 }
 
 var errRemoved = errors.New("the app is being deleted")

@@ -6,6 +6,7 @@ import (
 
 	"davit.dev/davit/internal/artifact"
 	"davit.dev/davit/internal/sandbox"
+	"davit.dev/davit/internal/scale"
 	"davit.dev/davit/internal/static"
 	"davit.dev/davit/internal/supervisor"
 )
@@ -40,7 +41,7 @@ func (p *Pool) open() (*contents, error) {
 }
 
 // Site returns the Release's static files, or nil if it has none.
-func (p *Pool) Site(context.Context) (*static.Site, error) {
+func (p *Pool) Site() (*static.Site, error) {
 	c, err := p.open()
 	if err != nil {
 		return nil, err
@@ -60,7 +61,7 @@ func (p *Pool) supervise(ctx context.Context, ready func(*supervisor.Instance)) 
 		return err
 	}
 	defer release()
-	cmd, err := p.prepare(ctx, c, c.command)
+	cmd, err := p.prepare(ctx, c, c.command, p.name)
 	if err != nil {
 		return err
 	}
@@ -69,9 +70,16 @@ func (p *Pool) supervise(ctx context.Context, ready func(*supervisor.Instance)) 
 
 	run := p.release.Run
 	instance, err := supervisor.Start(ctx, e.Guardian, supervisor.Spec{
-		Command: cmd.Command, Port: port, HealthPath: run.HealthPath,
+		Command: cmd.Command, Port: port, HTTP2: p.http2, HealthPath: run.HealthPath,
 		StartTimeout: run.StartTimeout.Value(), StopTimeout: run.StopTimeout.Value(),
-		Changed: p.changed,
+		Changed: func(frozen bool) {
+			if frozen {
+				_ = cmd.box.Reclaim() // Where memory cannot be offered to swap, it stays.
+			} else {
+				e.Metrics.Woke(p.app.key.String(), scale.Dozing)
+			}
+			p.changed()
+		},
 	})
 	if err == nil {
 		ready(instance)

@@ -2,7 +2,6 @@ package local
 
 import (
 	"context"
-	"errors"
 	"math"
 	"slices"
 	"sync"
@@ -13,7 +12,6 @@ import (
 	v1 "davit.dev/davit/api/v1"
 	"davit.dev/davit/internal/engine"
 	"davit.dev/davit/internal/scale"
-	"davit.dev/davit/internal/supervisor"
 )
 
 // Standby is the policy of a Release that has no share of its app's traffic.
@@ -26,6 +24,7 @@ type Pool struct {
 	name    string
 	secrets spec.Env
 	url     string
+	http2   bool
 	// contents is nil until the artifact has been unpacked and read.
 	contents atomic.Pointer[contents]
 	// running owns a goroutine for each slot.
@@ -42,14 +41,6 @@ type Pool struct {
 	retired    bool
 }
 
-// slot is the life of one instance.
-type slot struct {
-	instance *supervisor.Instance // nil while it starts
-	abort    context.CancelFunc
-	stopping bool
-	gone     chan struct{}
-}
-
 // attempt is the outcome of the next start, which held requests wait for.
 type attempt struct {
 	done chan struct{}
@@ -64,10 +55,14 @@ type Failure struct {
 
 func newPool(a *app, w engine.Workload) *Pool {
 	p := &Pool{app: a, name: w.Release.Name, release: *w.Release.Spec.DeepCopy(), secrets: w.Secrets, url: w.URL}
+	p.http2 = w.Release.Spec.Serving.Protocol == spec.ProtocolH2C
 	p.release.Run = p.release.Run.WithDefaults()
 	p.scaler.Policy = Standby
 	return p
 }
+
+// Name returns the Release's.
+func (p *Pool) Name() string { return p.name }
 
 // SetPolicy changes the bounds on the pool's instances.
 func (p *Pool) SetPolicy(policy scale.Policy) {
@@ -112,8 +107,6 @@ func (p *Pool) Observe() Observation {
 	return o
 }
 
-func (s *slot) ready() bool { return s.instance != nil && !s.stopping }
-
 // Drain stops the present instances once their requests have ended, and returns a channel for
 // each that closes when it is gone. A new request starts another.
 func (p *Pool) Drain() []chan struct{} {
@@ -131,18 +124,6 @@ func (p *Pool) Drain() []chan struct{} {
 	return gone
 }
 
-// Sleep drains the pool and waits for its instances to go.
-func (p *Pool) Sleep(ctx context.Context) error {
-	for _, gone := range p.Drain() {
-		select {
-		case <-gone:
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-	return nil
-}
-
 // retire drains the pool for good, and reports whether this call was the one that did.
 func (p *Pool) retire() bool {
 	p.mu.Lock()
@@ -152,14 +133,6 @@ func (p *Pool) retire() bool {
 	p.mu.Unlock()
 	p.Drain()
 	return !was
-}
-
-func (s *slot) stop() {
-	s.stopping = true
-	s.abort()
-	if s.instance != nil {
-		s.instance.Drain()
-	}
 }
 
 // load needs the lock, as do the methods below it.
@@ -198,6 +171,9 @@ func (p *Pool) decide() {
 	for range d.Start {
 		ctx, abort := context.WithCancel(context.Background())
 		s := &slot{abort: abort, gone: make(chan struct{})}
+		if len(p.slots) == 0 {
+			p.app.engine.resident.Store(p, nil)
+		}
 		p.slots = append(p.slots, s)
 		p.running.Go(func() { p.run(ctx, s) })
 	}
@@ -236,50 +212,3 @@ func (p *Pool) announce(err error) {
 		p.next = nil
 	}
 }
-
-func (p *Pool) run(ctx context.Context, s *slot) {
-	defer s.abort()
-	var readyAt time.Time
-	err := p.supervise(ctx, func(instance *supervisor.Instance) {
-		readyAt = time.Now()
-		p.started(s, instance)
-	})
-	p.ended(s, readyAt, err)
-}
-
-func (p *Pool) started(s *slot, instance *supervisor.Instance) {
-	defer p.changed()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.instance = instance
-	if s.stopping {
-		instance.Drain()
-		return
-	}
-	instance.SetDozeAfter(p.scaler.Policy.Doze())
-	p.announce(nil)
-}
-
-func (p *Pool) ended(s *slot, readyAt time.Time, err error) {
-	defer p.changed()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	close(s.gone)
-	p.slots = slices.DeleteFunc(p.slots, func(other *slot) bool { return other == s })
-	switch now := time.Now(); {
-	case err == nil:
-		p.failure = nil
-		p.scaler.Forgive()
-	case errors.Is(err, context.Canceled):
-	case readyAt.IsZero():
-		p.failure = &Failure{now, err}
-		p.scaler.Failed(now, 0)
-		p.announce(err)
-	default:
-		p.failure = &Failure{now, err}
-		p.scaler.Failed(now, now.Sub(readyAt))
-	}
-	p.decide()
-}
-
-func (p *Pool) changed() { p.app.engine.Changed(p.app.key) }

@@ -22,6 +22,8 @@ const (
 	workDir     = "work"
 	cacheDir    = "cache"
 	buildTmpDir = "tmp"
+	// compressedDir is the server's own, and remembers the compressed forms of static files.
+	compressedDir = "compressed"
 	// rebuildFile holds the App's rebuild field as it was when the caches were last emptied.
 	rebuildFile = "rebuild"
 )

@@ -4,10 +4,13 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"net/url"
+	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	v1 "davit.dev/davit/api/v1"
 )
 
 const maxLabel = 63
@@ -24,18 +27,35 @@ func label(names ...string) string {
 	return whole[:maxLabel-len(suffix)] + suffix
 }
 
+func version(r *v1.Release) string { return "v" + strconv.FormatInt(r.Spec.Number, 10) }
+
 func (t *Target) host(app types.NamespacedName) string {
 	if app.Namespace == metav1.NamespaceDefault {
-		return app.Name + "." + t.base.Hostname()
+		return app.Name + "." + t.Base.Hostname()
 	}
-	return label(app.Name, app.Namespace) + "." + t.base.Hostname()
+	return label(app.Name, app.Namespace) + "." + t.Base.Hostname()
 }
 
-// URL returns where an app answers.
-func (t *Target) URL(app types.NamespacedName) string {
-	u := url.URL{Scheme: t.base.Scheme, Host: t.host(app)}
-	if port := t.base.Port(); port != "" {
+func (t *Target) releaseHost(r *v1.Release) string {
+	return label(r.Spec.App, r.Namespace, version(r)) + "." + t.Base.Hostname()
+}
+
+// internalRelease is a Release's name in the router's internal table.
+func internalRelease(r *v1.Release) string { return r.AppKey().String() + "--" + version(r) }
+
+// HostURL returns the URL of a host that the router serves.
+func (t *Target) HostURL(host string) string {
+	u := url.URL{Scheme: t.Base.Scheme, Host: host}
+	if port := t.Base.Port(); port != "" {
 		u.Host += ":" + port
 	}
 	return u.String()
+}
+
+// ReleaseURL returns where a healthy Release answers for as long as it is kept.
+func (t *Target) ReleaseURL(r *v1.Release) string {
+	if t.served(r.AppKey()).private {
+		return t.Engine.InternalURL + "/" + internalRelease(r)
+	}
+	return t.HostURL(t.releaseHost(r))
 }

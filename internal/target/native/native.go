@@ -21,24 +21,46 @@ import (
 	"davit.dev/davit/internal/target"
 )
 
-// Target keeps the router's table and the engine's pools in step with the Apps.
-type Target struct {
-	router *router.Router
-	engine *local.Engine
-	base   *url.URL
-
-	mu sync.Mutex
-	// serving has the pools with a share of each app's traffic.
-	serving map[types.NamespacedName][]*local.Pool
+// Config is what a [Target] works with.
+type Config struct {
+	Router *router.Router
+	Engine *local.Engine
+	// Base is what the apps' URLs are subdomains of, such as http://localhost:8080.
+	Base *url.URL
+	// Removed is called once an app has answered its last request.
+	Removed func(app string)
 }
 
-// New returns a target whose apps answer at subdomains of base, such as http://localhost:8080.
-func New(r *router.Router, e *local.Engine, base *url.URL) *Target {
-	return &Target{router: r, engine: e, base: base, serving: map[types.NamespacedName][]*local.Pool{}}
+// Target keeps the router's tables and the engine's pools in step with the Apps.
+type Target struct {
+	Config
+
+	mu   sync.Mutex
+	apps map[types.NamespacedName]served
+	// refused has the apps that have asked for another's domain.
+	refused map[types.NamespacedName]bool
+}
+
+// served is what is in force for an app.
+type served struct {
+	// pools have a share of its traffic.
+	pools   []*local.Pool
+	domains []spec.Domain
+	private bool
+}
+
+// New returns a target that serves nothing yet.
+func New(cfg Config) *Target {
+	return &Target{Config: cfg, apps: map[types.NamespacedName]served{}, refused: map[types.NamespacedName]bool{}}
 }
 
 func (t *Target) pool(r target.Release) *local.Pool {
-	return t.engine.Pool(engine.Workload{Release: r.Release, Secrets: r.Secrets, URL: t.URL(r.AppKey())})
+	return t.Engine.Pool(engine.Workload{Release: r.Release, Secrets: r.Secrets, URL: t.HostURL(t.host(r.AppKey()))})
+}
+
+// Prepare runs a Release's release command, if it has one, and calls started first.
+func (t *Target) Prepare(ctx context.Context, r target.Release, started func()) error {
+	return t.pool(r).RunReleaseCommand(ctx, started)
 }
 
 // Start returns once a Release is healthy. It gets no traffic from this.
@@ -46,30 +68,45 @@ func (t *Target) Start(ctx context.Context, r target.Release) error {
 	return t.pool(r).Wake(ctx)
 }
 
-// Serve puts a routing in force. Releases that lose their traffic drain only after the switch.
-func (t *Target) Serve(_ context.Context, routing target.Routing) error {
-	route := new(router.Route)
-	var serving []*local.Pool
-	var kept []v1.Release
-	for _, r := range routing.Releases {
-		kept = append(kept, *r.Release)
-		pool := t.pool(r)
-		if percent := v1.Share(routing.Traffic, r.Name); percent > 0 {
-			pool.SetPolicy(policy(routing.Serving))
-			route.Shares = append(route.Shares, router.Share{Backend: pool, Percent: int(percent)})
-			serving = append(serving, pool)
-		}
+// Serve puts a routing in force, less any domain that it returns an error for. Releases that lose
+// their traffic drain only after the switch.
+func (t *Target) Serve(_ context.Context, routing target.Routing) (target.Served, error) {
+	r := t.routesFor(routing)
+	for _, pool := range r.pools {
+		pool.SetPolicy(policy(routing.Serving))
 	}
-	t.router.Set(routing.App.String(), map[string]*router.Route{t.host(routing.App): route})
+	t.mu.Lock()
+	domains, refusal := t.claim(r, routing)
+	was := t.install(routing.App, r, served{pools: r.pools, domains: domains, private: routing.Serving.IsPrivate()})
+	t.mu.Unlock()
 
-	for _, pool := range t.swap(routing.App, serving) {
-		if !slices.Contains(serving, pool) {
+	for _, pool := range was.pools {
+		if !slices.Contains(r.pools, pool) {
 			pool.SetPolicy(local.Standby)
 			pool.Drain()
 		}
 	}
-	t.engine.Retain(routing.App, kept)
-	return nil
+	kept := make([]v1.Release, len(routing.Releases))
+	for i, release := range routing.Releases {
+		kept[i] = *release.Release
+	}
+	t.Engine.Retain(routing.App, kept)
+
+	if routing.Serving.IsPrivate() {
+		return target.Served{URL: t.Engine.InternalURL + "/" + routing.App.String()}, nil
+	}
+	return target.Served{URL: t.HostURL(t.host(routing.App)), Domains: domains}, refusal
+}
+
+// install needs the lock.
+func (t *Target) install(app types.NamespacedName, r *routes, now served) (was served) {
+	t.Router.Public.Set(app.String(), r.public)
+	t.Router.Internal.Set(app.String(), r.internal)
+	was, t.apps[app] = t.apps[app], now
+	if slices.ContainsFunc(was.domains, func(d spec.Domain) bool { return !slices.Contains(now.domains, d) }) {
+		t.released()
+	}
+	return was
 }
 
 func policy(s spec.Serving) scale.Policy {
@@ -79,33 +116,31 @@ func policy(s spec.Serving) scale.Policy {
 	}
 }
 
-func (t *Target) swap(app types.NamespacedName, pools []*local.Pool) (before []*local.Pool) {
+func (t *Target) served(app types.NamespacedName) served {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	before = t.serving[app]
-	if t.serving[app] = pools; pools == nil {
-		delete(t.serving, app)
-	}
-	return before
-}
-
-func (t *Target) pools(app types.NamespacedName) []*local.Pool {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return t.serving[app]
+	return t.apps[app]
 }
 
 // Remove takes an app's routes away, and returns when nothing of it runs.
 func (t *Target) Remove(ctx context.Context, app types.NamespacedName) error {
-	t.router.Set(app.String(), nil)
-	t.swap(app, nil)
-	return t.engine.Remove(ctx, app)
+	t.mu.Lock()
+	t.install(app, new(routes), served{})
+	delete(t.apps, app)
+	delete(t.refused, app)
+	t.mu.Unlock()
+	defer t.Removed(app.String())
+	return t.Engine.Remove(ctx, app)
 }
 
 // Observe returns what an app is doing now.
 func (t *Target) Observe(app types.NamespacedName) target.Observation {
+	return t.served(app).observe()
+}
+
+func (s served) observe() target.Observation {
 	o := target.Observation{State: scale.Asleep}
-	for _, pool := range t.pools(app) {
+	for _, pool := range s.pools {
 		seen := pool.Observe()
 		o.State = o.State.Or(seen.State)
 		o.Instances += seen.Instances
@@ -118,17 +153,26 @@ func (t *Target) Observe(app types.NamespacedName) target.Observation {
 	return o
 }
 
-// Sleep returns when the app's present instances have stopped.
-func (t *Target) Sleep(ctx context.Context, app types.NamespacedName) (err error) {
-	for _, pool := range t.pools(app) {
-		err = errors.Join(err, pool.Sleep(ctx))
+// Count returns how many deployed apps are in a state.
+func (t *Target) Count(state scale.State) (count int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, s := range t.apps {
+		if len(s.pools) > 0 && s.observe().State == state {
+			count++
+		}
 	}
-	return err
+	return count
+}
+
+// Sleep returns when the app's present instances have stopped, those of its other Releases too.
+func (t *Target) Sleep(ctx context.Context, app types.NamespacedName) error {
+	return t.Engine.Sleep(ctx, app)
 }
 
 // Wake returns when each Release with a share of the app's traffic can answer at once.
 func (t *Target) Wake(ctx context.Context, app types.NamespacedName) (err error) {
-	for _, pool := range t.pools(app) {
+	for _, pool := range t.served(app).pools {
 		err = errors.Join(err, pool.Wake(ctx))
 	}
 	return err

@@ -1,0 +1,87 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"davit.dev/davit/internal/scale"
+	"davit.dev/davit/internal/supervisor"
+)
+
+// slot is the life of one instance.
+type slot struct {
+	instance *supervisor.Instance // nil while it starts
+	abort    context.CancelFunc
+	stopping bool
+	gone     chan struct{}
+}
+
+func (s *slot) ready() bool { return s.instance != nil && !s.stopping }
+
+func (s *slot) stop() {
+	s.stopping = true
+	s.abort()
+	if s.instance != nil {
+		s.instance.Drain()
+	}
+}
+
+func (p *Pool) run(ctx context.Context, s *slot) {
+	defer s.abort()
+	var readyAt time.Time
+	began := time.Now()
+	err := p.supervise(ctx, func(instance *supervisor.Instance) {
+		readyAt = time.Now()
+		p.app.engine.Metrics.Started(readyAt.Sub(began))
+		p.started(s, instance)
+	})
+	p.ended(s, readyAt, err)
+}
+
+func (p *Pool) started(s *slot, instance *supervisor.Instance) {
+	defer p.changed()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !slices.ContainsFunc(p.slots, (*slot).ready) {
+		p.app.engine.Metrics.Woke(p.app.key.String(), scale.Asleep)
+	}
+	s.instance = instance
+	if s.stopping {
+		instance.Drain()
+		return
+	}
+	instance.SetDozeAfter(p.scaler.Policy.Doze())
+	p.announce(nil)
+}
+
+func (p *Pool) ended(s *slot, readyAt time.Time, err error) {
+	defer p.changed()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(s.gone)
+	p.slots = slices.DeleteFunc(p.slots, func(other *slot) bool { return other == s })
+	if len(p.slots) == 0 {
+		p.app.engine.resident.Delete(p)
+	}
+	switch now := time.Now(); {
+	case err == nil:
+		p.failure = nil
+		p.scaler.Forgive()
+	case errors.Is(err, context.Canceled):
+	case readyAt.IsZero():
+		p.failure = &Failure{now, err}
+		p.scaler.Failed(now, 0)
+		p.announce(err)
+	default:
+		p.failure = &Failure{now, err}
+		p.scaler.Failed(now, now.Sub(readyAt))
+	}
+	p.decide()
+}
+
+func (p *Pool) changed() {
+	signal(p.app.engine.grown)
+	p.app.engine.Changed(p.app.key)
+}

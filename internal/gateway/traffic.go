@@ -1,0 +1,68 @@
+package gateway
+
+import (
+	v1 "davit.dev/davit/api/v1"
+	"davit.dev/davit/internal/fault"
+	"davit.dev/davit/internal/owned"
+	"davit.dev/davit/internal/wire"
+)
+
+func (g *Gateway) setTraffic(r request, s *stream) (wire.App, error) {
+	shares, err := decode[[]wire.Share](r)
+	if err != nil {
+		return wire.App{}, err
+	}
+	f, err := g.follow(r, s)
+	if err != nil {
+		return wire.App{}, err
+	}
+	app, err := g.saveExisting(r, func(d *draft) error {
+		releases, err := owned.Releases(r.Context(), g.Client, r.app)
+		if err != nil {
+			return err
+		}
+		if d.Spec.Traffic, err = trafficOf(d.Name, shares, releases); d.Spec.Pinned() {
+			d.Spec.Trigger = nonce() // Whoever is waiting on a deploy learns that it will not take the traffic.
+		}
+		return err
+	})
+	if err != nil {
+		return wire.App{}, err
+	}
+	return f.until(app)
+}
+
+func trafficOf(app string, shares []wire.Share, releases []v1.Release) (traffic []v1.Traffic, err error) {
+	var sum int32
+	seen := map[string]bool{}
+	for _, share := range shares {
+		t := v1.Traffic{Percent: share.Percent}
+		if share.Release != wire.Latest {
+			release, err := healthyRelease(app, releases, share.Release)
+			if err != nil {
+				return nil, err
+			}
+			t.Release = release.Name
+		}
+		if seen[t.Release] {
+			return nil, fault.Errorf(fault.Invalid, "%s is given twice; give each Release once", share.Release)
+		}
+		traffic, sum, seen[t.Release] = append(traffic, t), sum+t.Percent, true
+	}
+	switch {
+	case sum != 100:
+		return nil, fault.Errorf(fault.Invalid, "the percentages add up to %d; make them add up to 100", sum)
+	case len(traffic) == 1 && traffic[0].Release == "":
+		return nil, nil
+	}
+	return traffic, nil
+}
+
+// canary returns the traffic that gives a deploy's Release a percentage, and the rest to the one
+// that is serving. With none serving, or no percentage, the new one gets it all.
+func canary(serving string, percent *int32) []v1.Traffic {
+	if serving == "" || percent == nil || *percent == 100 {
+		return nil
+	}
+	return []v1.Traffic{{Release: serving, Percent: 100 - *percent}, {Percent: *percent}}
+}

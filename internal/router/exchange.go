@@ -1,0 +1,193 @@
+package router
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"sync"
+	"time"
+)
+
+// StatusGone is recorded for a visitor who left before the answer began. It is never sent.
+const StatusGone = 499
+
+// Record is a request that has ended.
+type Record struct {
+	// App is NAMESPACE/NAME. Release is empty if none was chosen.
+	App, Release string
+	// Client is the visitor's address, as far as trusted proxies vouch for it.
+	Client             string
+	Method, Host, Path string
+	Status             int
+	Bytes              int64
+	Duration           time.Duration
+}
+
+// exchange is one request on its way through the router, and the writer of its response. It gives
+// a visitor who stalls a deadline, and one who only waits none.
+type exchange struct {
+	http.ResponseWriter
+	conn    *http.ResponseController
+	timeout time.Duration
+	request *http.Request
+	body    *body // nil if there is none
+	began   time.Time
+	origin  origin
+	// prefix is what was taken from the front of the path.
+	prefix string
+
+	route    *Route
+	backend  Backend
+	upstream Upstream
+	// failure is why the upstream gave no response.
+	failure error
+
+	status int
+	bytes  int64
+}
+
+func (rt *Router) begin(w http.ResponseWriter, r *http.Request) *exchange {
+	x := &exchange{
+		ResponseWriter: w, conn: http.NewResponseController(w), timeout: rt.config.ClientTimeout,
+		request: r, began: time.Now(), origin: originOf(r, rt.config.TrustedProxies),
+	}
+	if r.ContentLength != 0 {
+		// A gRPC stream may rightly be silent for as long as it likes.
+		x.body = &body{Reader: r.Body, exchange: x, patient: IsGRPC(r)}
+		x.body.rest()
+	}
+	return x
+}
+
+func (rt *Router) end(x *exchange) {
+	if x.body != nil {
+		x.body.end()
+	}
+	if x.status != http.StatusSwitchingProtocols {
+		_ = x.conn.SetWriteDeadline(x.deadline()) // for what is still buffered
+	}
+	if x.route == nil {
+		return
+	}
+	record := Record{
+		App: x.route.App, Client: x.origin.client, Method: x.request.Method, Host: x.request.Host, Path: x.request.URL.Path,
+		Status: x.status, Bytes: x.bytes, Duration: time.Since(x.began),
+	}
+	if x.backend != nil {
+		record.Release = x.backend.Name()
+	}
+	rt.config.Observe(record)
+}
+
+// IsGRPC reports whether a request can be answered only over HTTP/2.
+func IsGRPC(r *http.Request) bool {
+	kind := r.Header.Get("Content-Type")
+	return strings.HasPrefix(kind, "application/grpc") && !strings.HasPrefix(kind, "application/grpc-web")
+}
+
+func (x *exchange) deadline() time.Time {
+	if x.timeout == 0 {
+		return time.Time{}
+	}
+	return time.Now().Add(x.timeout)
+}
+
+func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
+
+func (x *exchange) WriteHeader(status int) {
+	if x.status == 0 && status >= http.StatusOK {
+		x.status = status
+		if h := x.Header(); h["Content-Type"] == nil {
+			h["Content-Type"] = nil // Go would guess one.
+		}
+	}
+	x.ResponseWriter.WriteHeader(status)
+}
+
+// Write sends an app's bytes on at once. A connection that takes no deadline goes without.
+func (x *exchange) Write(p []byte) (int, error) {
+	if x.status == 0 {
+		x.WriteHeader(http.StatusOK)
+	}
+	_ = x.conn.SetWriteDeadline(x.deadline())
+	n, err := x.ResponseWriter.Write(p)
+	if x.bytes += int64(n); err == nil && x.upstream != nil {
+		err = x.conn.Flush()
+	}
+	// An HTTP/2 stream ends at its deadline even if nothing is being written.
+	_ = x.conn.SetWriteDeadline(time.Time{})
+	return n, err
+}
+
+func (x *exchange) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := x.conn.Hijack()
+	if err == nil {
+		x.status = http.StatusSwitchingProtocols
+	}
+	return conn, buffered, err
+}
+
+// body is a request's body. The transport may still be reading it after the handler has returned.
+type body struct {
+	io.Reader
+	exchange *exchange
+	patient  bool
+
+	mu       sync.Mutex
+	ended    bool // the deadline is no longer ours to set
+	timedOut bool
+}
+
+func (b *body) Read(p []byte) (int, error) {
+	b.setDeadline(b.exchange.deadline())
+	n, err := b.Reader.Read(p)
+	if err == nil {
+		b.rest()
+		return n, nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.timedOut = b.timedOut || errors.Is(err, os.ErrDeadlineExceeded)
+	if !b.ended && !b.timedOut {
+		_ = b.exchange.conn.SetReadDeadline(time.Time{})
+	}
+	b.ended = true
+	return n, err
+}
+
+// Close leaves the body to the server, so that a request that was not sent can be routed again.
+func (b *body) Close() error { return nil }
+
+// rest sets the deadline for between reads. Over HTTP/1 it bounds the server's own draining of an
+// unread body, and does no harm by passing; over HTTP/2 it would end the stream.
+func (b *body) rest() {
+	if b.exchange.request.ProtoMajor == 1 {
+		b.setDeadline(b.exchange.deadline())
+	} else {
+		b.setDeadline(time.Time{})
+	}
+}
+
+func (b *body) setDeadline(t time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !b.ended && !b.patient {
+		_ = b.exchange.conn.SetReadDeadline(t)
+	}
+}
+
+func (b *body) end() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.ended = true
+}
+
+func (b *body) stalled() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.timedOut
+}
