@@ -29,9 +29,9 @@ func TestLetsEncryptIsNotAskedForReservedNames(t *testing.T) {
 
 func TestBackoffGrowsToItsLimit(t *testing.T) {
 	var e entry
-	for _, minutes := range []time.Duration{5, 15, 45, 135, 360, 360} {
-		if got := e.fail(time.Now()); got != minutes*time.Minute {
-			t.Fatalf("got %v, want %d minutes", got, minutes)
+	for _, minutes := range []float64{5, 15, 45, 135, 360, 360} {
+		if got := e.fail(time.Now()); got.Minutes() != minutes {
+			t.Fatalf("got %v, want %v minutes", got, minutes)
 		}
 	}
 }
