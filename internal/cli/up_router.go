@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"math"
 	"net/netip"
 	"strings"
 
@@ -18,6 +19,7 @@ type routerOptions struct {
 }
 
 func (o *routerOptions) addTo(flags *pflag.FlagSet, cfg *server.Config) {
+	flags.Var(atLeast(&cfg.PublicPort, 0, 1), "public-port", "the `port` in apps' URLs, if something forwards it to the one that Davit listens on")
 	flags.Var(checked(&cfg.Internal, "127.0.0.1:0", checkAddress), "internal", "the loopback `address` at which apps reach each other")
 	flags.StringSliceVar(&o.trustedProxies, "trusted-proxy", nil, "an `address` or CIDR range whose X-Forwarded headers are believed (repeatable)")
 	flags.Var(duration(&o.clientTimeout, "1m"), "client-timeout", "the `time` that a visitor may stall while sending or receiving, or 0 for any")
@@ -38,6 +40,9 @@ func (o *routerOptions) complete(cfg *server.Config) error {
 	}
 	if (cfg.TLS.CertFile == "") != (cfg.TLS.KeyFile == "") {
 		return usagef("a certificate needs its key; give both --tls-cert and --tls-key")
+	}
+	if cfg.PublicPort > math.MaxUint16 {
+		return usagef("--public-port: %d is not a port; use a number from 1 to %d", cfg.PublicPort, math.MaxUint16)
 	}
 	cfg.ClientTimeout = o.clientTimeout.Value()
 	for _, proxy := range o.trustedProxies {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -44,7 +45,7 @@ func addrOf(listener net.Listener) netip.AddrPort { return listener.Addr().(*net
 
 // baseURL is what apps' URLs are subdomains of.
 func (s *server) baseURL() (*url.URL, error) {
-	domain, scheme, listener, usual := s.Domain, "http", s.public, uint16(80)
+	domain, scheme, listener, usual := s.Domain, "http", s.public, 80
 	if s.secure != nil {
 		scheme, listener, usual = "https", s.secure, 443
 	}
@@ -52,8 +53,8 @@ func (s *server) baseURL() (*url.URL, error) {
 	if len(validation.IsDNS1123Subdomain(host)) > 0 || net.ParseIP(host) != nil {
 		return nil, fault.Errorf(fault.Invalid, "%.260q is not a domain name; give --domain as apps.example.com, with no scheme, port or asterisk", domain)
 	}
-	if port := addrOf(listener).Port(); port != usual {
-		host = net.JoinHostPort(host, strconv.Itoa(int(port)))
+	if port := cmp.Or(s.PublicPort, int(addrOf(listener).Port())); port != usual {
+		host = net.JoinHostPort(host, strconv.Itoa(port))
 	}
 	return &url.URL{Scheme: scheme, Host: host}, nil
 }

@@ -1,11 +1,11 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"net/http"
-	"strconv"
 
 	"davit.dev/davit/internal/accesslog"
 	"davit.dev/davit/internal/certs"
@@ -21,7 +21,7 @@ func (s *server) startRouter(ctx context.Context) error {
 	}
 	cfg := router.Config{TrustedProxies: s.TrustedProxies, ClientTimeout: s.ClientTimeout, Observe: s.metrics.Request}
 	if s.secure != nil {
-		cfg.HTTPSPort = strconv.Itoa(int(addrOf(s.secure).Port()))
+		cfg.HTTPSPort = cmp.Or(base.Port(), "443")
 	}
 	if s.AccessLog {
 		cfg.Observe = func(r router.Record) {

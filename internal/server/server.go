@@ -40,6 +40,8 @@ type Config struct {
 	Data datadir.Dir
 	// Listen and Admin are the addresses of the router and of the admin API.
 	Listen, Admin string
+	// PublicPort is the port in apps' URLs, if something forwards it to the router's. Zero is the router's own.
+	PublicPort int
 	// Internal is the loopback address at which apps reach each other.
 	Internal string
 	// ListenTLS is the router's address for HTTPS. Unset, TLS is off.
