@@ -13,7 +13,7 @@ const (
 	fewApps, quickFewApps         = 100, 5
 	manyApps, quickManyApps       = 1000, 50
 	scaleRounds, quickScaleRounds = 31, 3
-	quickIdlePeriod               = 3 * time.Second
+	scaleIdle, quickScaleIdle     = 20 * time.Second, 3 * time.Second
 )
 
 // scale compares a server of many sleeping apps with one of few. Both stay up throughout.
@@ -34,7 +34,7 @@ func scale(b *bench) (err error) {
 			return err
 		}
 	}
-	period := sized(b, idlePeriod, quickIdlePeriod)
+	period := sized(b, scaleIdle, quickScaleIdle)
 	if err := compareIdle(many, few, "after making them", period); err != nil {
 		return err
 	}

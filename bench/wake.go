@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	wakeRounds, quickWakeRounds = 21, 3
-	// warmRequests follow each start, so that both sides are frozen after the same work.
+	wakeRounds, quickWakeRounds = 15, 3
+	// warmRequests follow each start and each thaw. The first lot share the machine with Node's
+	// compiler, and are not counted.
 	warmRequests = 10
 	// frozenFor is how long either side stays frozen.
 	frozenFor = time.Second
@@ -68,13 +69,15 @@ func (w *wakes) ofDavit(p *platform) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(w.warmUp(p.Listen, p.URL(wakeApp)), p.await(wakeApp, "dozing")); err != nil {
+	if _, err := browse(p.Listen, p.URL(wakeApp)); err != nil {
+		return err
+	}
+	if err := p.await(wakeApp, "dozing"); err != nil {
 		return err
 	}
 	time.Sleep(frozenFor)
 	thawed, err := p.visit(wakeApp, heading)
-	w.started, w.thawed = append(w.started, started), append(w.thawed, thawed)
-	return err
+	return errors.Join(err, w.finish(started, thawed, p.Listen, p.URL(wakeApp)))
 }
 
 // ofNode does the same with signals alone.
@@ -86,7 +89,7 @@ func (w *wakes) ofNode(dir string) error {
 	}
 	defer node.stop()
 	url := "http://" + node.addr
-	if err := w.warmUp(node.addr, url); err != nil {
+	if _, err := browse(node.addr, url); err != nil {
 		return err
 	}
 	time.Sleep(pause) // An app is idle when it is frozen.
@@ -99,17 +102,23 @@ func (w *wakes) ofNode(dir string) error {
 		return err
 	}
 	_, err = visit(node.addr, url, heading)
-	w.started, w.thawed = append(w.started, started), append(w.thawed, since(began))
+	return errors.Join(err, w.finish(started, since(began), node.addr, url))
+}
+
+// finish records a round, and times the app now that it is awake.
+func (w *wakes) finish(started, thawed elapsed, addr, url string) error {
+	warm, err := browse(addr, url)
+	w.started, w.thawed, w.warm = append(w.started, started), append(w.thawed, thawed), append(w.warm, warm...)
 	return err
 }
 
-func (w *wakes) warmUp(addr, url string) error {
+func browse(addr, url string) (times []elapsed, _ error) {
 	for range warmRequests {
 		took, err := visit(addr, url, heading)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		w.warm = append(w.warm, took)
+		times = append(times, took)
 	}
-	return nil
+	return times, nil
 }
