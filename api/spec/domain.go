@@ -52,7 +52,7 @@ func (s Serving) validateDomains() error {
 			return fmt.Errorf("%s is listed twice; list it once", d)
 		}
 	}
-	return unless(len(s.Hosts()) == 0 || !s.IsPrivate(), "a private app has no domains or redirects; remove them, or private")
+	return unless(len(s.Hosts()) == 0 || !s.IsPrivate(), "a private app cannot have domains or redirects; remove them, or make it public with `davit deploy --private=false`")
 }
 
 func (s Serving) validateRedirects() error {

@@ -28,6 +28,10 @@ type Plan struct {
 	// +optional
 	Build string `json:"build,omitempty"`
 
+	// Release is the command that is run once for each Release, before it starts.
+	// +optional
+	Release string `json:"release,omitempty"`
+
 	// Start is the command that runs the app. A static site has none.
 	// +optional
 	Start string `json:"start,omitempty"`

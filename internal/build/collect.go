@@ -38,7 +38,7 @@ func (j Job) collect(ctx context.Context, ws workspace) (Result, error) {
 		}
 	}
 	if len(files) == 0 {
-		return Result{}, fault.Errorf(NoOutput, "there are no files to deploy in %s; check .gitignore and .davitignore, or set build.output in davit.yaml", j.path(out.Files[0]))
+		return Result{}, fault.Errorf(NoOutput, "there are no files to deploy in %s; add one besides davit.yaml, check .gitignore and .davitignore, or set build.output", j.path(out.Files[0]))
 	}
 	if err := j.edit(ctx, ws, out.Edit, files); err != nil {
 		return Result{}, err

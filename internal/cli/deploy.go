@@ -57,11 +57,7 @@ func (p *program) deploy(ctx context.Context, c *client.Client, d *deployment) e
 	if err != nil {
 		return err
 	}
-	if d.request.Percent != nil {
-		p.console.Say(app.App + " is " + app.Deploy.Message + "; see " + p.hint("releases", app.App) + " for each one's own URL")
-	} else {
-		p.console.Say(fmt.Sprintf("%s serves %s", app.App, app.Release))
-	}
+	p.console.Say(fmt.Sprintf("%s serves %s", app.App, releasesOf(app)))
 	return show(p, app, app.URL)
 }
 

@@ -114,6 +114,9 @@ func (p *program) prepareDeploy(from string, o deployOptions) (d *deployment, er
 	if file := leftOutEnvFile(from, d.request.Dir, o.envFiles); file != "" {
 		d.notes = append(d.notes, fmt.Sprintf("%s is not uploaded; to give the app its variables, pass --env-file %s", file, shellQuote(file)))
 	}
+	if note := workspaceNote(from); note != "" {
+		d.notes = append(d.notes, note)
+	}
 	return d, p.refuseDataInSource(from, d.tree)
 }
 

@@ -65,7 +65,11 @@ func (p *program) domainAddCommand() *cobra.Command {
 				}
 			}
 			return p.eachDomain(cmd, args, func(ctx context.Context, c *client.Client, domain spec.Domain) ([]wire.Domain, error) {
-				return c.SetDomain(ctx, args[0], domain, change)
+				now, err := c.SetDomain(ctx, args[0], domain, change)
+				if err == nil && certFile != "" && len(now) > 0 && !strings.HasPrefix(now[0].URL, "https:") {
+					p.console.Say("Note: the certificate is saved, but is not used until the server is started with --listen-tls")
+				}
+				return now, err
 			})
 		},
 	}

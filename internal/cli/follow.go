@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"strings"
 
 	"davit.dev/davit/internal/cli/console"
 	"davit.dev/davit/internal/wire"
@@ -47,5 +49,14 @@ func serving(app wire.App) string {
 	if app.Release == "" {
 		return app.App + " has no Release yet"
 	}
-	return fmt.Sprintf("%s serves %s at %s", app.App, app.Release, app.URL)
+	return fmt.Sprintf("%s serves %s at %s", app.App, releasesOf(app), app.URL)
+}
+
+// releasesOf names what has an app's traffic, with the shares if it is divided.
+func releasesOf(app wire.App) string {
+	var shares []string
+	for _, share := range app.Traffic {
+		shares = append(shares, fmt.Sprintf("%s (%d%%)", share.Release, share.Percent))
+	}
+	return cmp.Or(strings.Join(shares, ", "), app.Release)
 }

@@ -58,6 +58,7 @@ func describePlan(plan spec.Plan) string {
 		{Label: "Package manager", Value: plan.PackageManager},
 		{Label: "Install", Value: plan.Install},
 		{Label: "Build", Value: plan.Build},
+		{Label: "Release", Value: plan.Release},
 		{Label: "Start", Value: plan.Start},
 		{Label: "Static files", Value: plan.Static},
 	})

@@ -33,7 +33,7 @@ deploy went. Asking does not wake it.`,
 }
 
 func describeApp(app wire.App) string {
-	state, release, deploy := app.State, app.Release, verdict(app.Deploy)
+	state, release, deploy := app.State, releasesOf(app), verdict(app.Deploy)
 	if app.Static {
 		state += " (a static site: it answers with no process)"
 	} else if app.Instances > 0 {

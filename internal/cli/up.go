@@ -171,6 +171,9 @@ func (p *program) banner(cfg server.Config, info server.Info, idle bool) string 
   Data:     %s
   kubectl:  export KUBECONFIG=%s
 `, cfg.Version, info.RouterURL, info.AdminURL, cfg.Data, shellQuote(info.Kubeconfig))
+	if cfg.TLS.Directory == "off" && cfg.TLS.CertFile == "" {
+		banner += "\nNo certificate is fetched and there is no --tls-cert, so only hosts given one with `davit domain add --cert` can be reached.\n"
+	}
 	if idle {
 		banner += "\nDeploy an app from another terminal with " + p.hint("deploy DIR") + ".\n"
 	}

@@ -114,8 +114,8 @@ func (t target) detect(a *app) (builder, string, error) {
 		signs = append(signs, fmt.Sprintf("%s (%s)", b.sign, b.name))
 	}
 	return builder{}, "", fault.Errorf(NotRecognized,
-		"found no app in %s after looking for %s; pick the app's directory with --dir, or set build.command and run.command in davit.yaml",
-		a.place(), strings.Join(signs, ", "))
+		"found no app in %s; pick the app's directory with --dir, or for another stack, such as Python, set build.command and run.command in davit.yaml\nDavit looked for:\n  %s",
+		a.place(), strings.Join(signs, "\n  "))
 }
 
 // lookup returns the builder for the configured framework, or else the target's own.

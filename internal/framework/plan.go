@@ -104,6 +104,7 @@ func (p *Plan) SummaryOf(out Output) spec.Plan {
 		PackageManager: p.PackageManager,
 		Install:        p.Install.String(),
 		Build:          p.Build.String(),
+		Release:        p.Release.String(),
 		Start:          out.Start.String(),
 		Static:         out.Static,
 	}

@@ -59,6 +59,11 @@ func (g *Gateway) describe(ctx context.Context, app *v1.App) wire.App {
 		State: string(seen.State), Instances: seen.Instances, Pinned: app.Spec.Pinned(), Domains: app.Status.Domains,
 		Deploy: outcomeOf(&app.Status.Progress, app.Generation),
 	}
+	if len(app.Status.Traffic) > 1 {
+		for _, t := range app.Status.Traffic {
+			d.Traffic = append(d.Traffic, wire.Share(t))
+		}
+	}
 	if seen.Problem != nil {
 		d.Problem = seen.Problem.Error()
 	}

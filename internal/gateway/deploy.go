@@ -59,7 +59,14 @@ func (g *Gateway) deploy(r request, s *stream) (wire.App, error) {
 			return wire.App{}, err
 		}
 	}
+	var note string
 	app, err := g.save(r.Context(), r.caller, r.app, func(d *draft) error {
+		switch note = ""; {
+		case req.Percent != nil && d.Status.Release == "":
+			note = "No Release is serving yet, so the new one gets all the traffic"
+		case req.Percent == nil && divided(d.App):
+			note = "This ends the division of traffic: the new Release gets it all. To keep one, pass --percent"
+		}
 		was := d.Spec.Source.Git
 		if d.Spec.Source = *src.DeepCopy(); src.Git != nil && was != nil && was.URL == src.Git.URL {
 			d.Spec.Source.Git.Secret = cmp.Or(src.Git.Secret, was.Secret)
@@ -75,6 +82,9 @@ func (g *Gateway) deploy(r request, s *stream) (wire.App, error) {
 	}
 	if err != nil {
 		return wire.App{}, err
+	}
+	if note != "" {
+		s.send(wire.Event{Note: note})
 	}
 	return f.until(app)
 }

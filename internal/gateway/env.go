@@ -47,6 +47,10 @@ func (g *Gateway) changeEnv(r request, s *stream) (wire.App, error) {
 	}
 	var kept string
 	app, err := g.saveExisting(r, func(d *draft) (err error) {
+		if divided(d.App) {
+			return fault.Errorf(fault.Conflict, "the traffic of %s is divided, and a variable would reach only part of it; "+
+				"settle it first with `davit traffic %[1]s latest=100` or `davit rollback %[1]s`, or change only the new part with `davit deploy --percent N -e`", d.Name)
+		}
 		if kept, err = g.keepServingCode(r.Context(), d); err != nil {
 			return err
 		}

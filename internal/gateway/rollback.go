@@ -32,8 +32,8 @@ func (g *Gateway) rollback(r request, s *stream) (wire.App, error) {
 		if err != nil {
 			return err
 		}
-		from := slices.IndexFunc(releases, func(r v1.Release) bool { return r.Name == d.Status.Release })
-		if to, err = rollbackTarget(d.Name, releases, from, req.Release); err != nil {
+		from := slices.IndexFunc(releases, func(r v1.Release) bool { return v1.Share(d.Status.Traffic, r.Name) > 0 })
+		if to, err = rollbackTarget(d.App, releases, from, req.Release); err != nil {
 			return err
 		}
 		d.Spec.Traffic, d.Spec.Trigger = []v1.Traffic{{Release: to.Name, Percent: 100}}, nonce()
@@ -53,17 +53,21 @@ func (g *Gateway) rollback(r request, s *stream) (wire.App, error) {
 	return described, err
 }
 
-// rollbackTarget returns the Release that is named, or else the first healthy one after serving.
-func rollbackTarget(app string, releases []v1.Release, serving int, name string) (*v1.Release, error) {
+// rollbackTarget returns the Release that is named. Otherwise it goes back from the newest that is
+// serving: to the next that shares the traffic with it, or else to the next that is healthy.
+func rollbackTarget(app *v1.App, releases []v1.Release, serving int, name string) (*v1.Release, error) {
 	if name != "" {
-		return healthyRelease(app, releases, name)
+		return healthyRelease(app.Name, releases, name)
 	}
-	for i := serving + 1; i < len(releases); i++ {
-		if releases[i].Status.Ready() {
-			return &releases[i], nil
-		}
+	earlier := releases[serving+1:]
+	i := slices.IndexFunc(earlier, func(r v1.Release) bool { return v1.Share(app.Status.Traffic, r.Name) > 0 })
+	if i < 0 {
+		i = slices.IndexFunc(earlier, func(r v1.Release) bool { return r.Status.Ready() })
 	}
-	return nil, fault.Errorf(fault.NotFound, "%s has no earlier healthy Release to go back to; see `davit releases %[1]s`", app)
+	if i < 0 {
+		return nil, fault.Errorf(fault.NotFound, "%s has no earlier healthy Release to go back to; see `davit releases %[1]s`", app.Name)
+	}
+	return &earlier[i], nil
 }
 
 // healthyRelease finds a Release by its name, "v3" or "3".

@@ -58,6 +58,9 @@ func trafficOf(app string, shares []wire.Share, releases []v1.Release) (traffic 
 	return traffic, nil
 }
 
+// divided reports whether a change of the App's settings would miss some of its traffic.
+func divided(app *v1.App) bool { return len(app.Spec.Traffic) > 1 && len(app.Status.Traffic) > 1 }
+
 // canary returns the traffic that gives a deploy's Release a percentage, and the rest to the one
 // that is serving. With none serving, or no percentage, the new one gets it all.
 func canary(serving string, percent *int32) []v1.Traffic {

@@ -50,7 +50,13 @@ func newProxy() *httputil.ReverseProxy {
 type viaUpstream struct{}
 
 func (viaUpstream) RoundTrip(r *http.Request) (*http.Response, error) {
-	return exchangeOf(r).upstream.RoundTrip(r)
+	x := exchangeOf(r)
+	resp, err := x.upstream.RoundTrip(r)
+	if err == nil && x.body != nil && x.body.stalled() {
+		resp.Body.Close() // It only says that the body broke off.
+		return nil, errSlowClient
+	}
+	return resp, err
 }
 
 const bufferSize = 32 << 10

@@ -119,6 +119,7 @@ func Run(ctx context.Context, cfg Config, ready func(Info)) error {
 // start brings the parts up so that the reverse order stops them safely: first no new change is
 // accepted, then the controllers rest, then visitors drain, and only then do the apps stop.
 func (s *server) start(ctx context.Context) error {
+	s.run(ctx, "the pacing of garbage collection", paceCollector)
 	for _, step := range []func(context.Context) error{s.claim, s.startStore, s.startAccessLog, s.startEngine, s.startRouter, s.startControlPlane, s.openAdmin} {
 		if err := step(ctx); err != nil {
 			return err

@@ -29,6 +29,8 @@ type App struct {
 	// Static is set for a site that has no process, and so answers at once while asleep.
 	Static    bool   `json:"static,omitempty"`
 	Framework string `json:"framework,omitempty"`
+	// Traffic is set while it is divided.
+	Traffic []Share `json:"traffic,omitempty"`
 	// Domains are the hosts of its own that the app holds.
 	Domains []spec.Domain `json:"domains,omitempty"`
 	// Pinned is set while traffic is held on chosen Releases, as after a rollback.

@@ -181,3 +181,16 @@ func TestReleaseCommandRunsOnceBeforeTheSwitch(t *testing.T) {
 	p.ok(deploy("four", 0)...)
 	ran("one while nothing served", "two while one served", "three while two served", "four while two served")
 }
+
+func TestACanaryCanBeDroppedAndTakesNoVariableAlone(t *testing.T) {
+	p := up(t)
+	contains(t, p.ok("deploy", nodeApp(t, "one"), "--name", "web", "--percent", "10").Stderr, "gets all the traffic")
+	p.deploy("web", nodeApp(t, "stable"))
+	contains(t, p.ok("deploy", nodeApp(t, "canary"), "--name", "web", "--percent", "10").Stderr, "web-v2 (90%), web-v3 (10%)")
+	failed(t, p.Davit("env", "set", "web", "TOKEN=rotated"), "divided", "latest=100")
+	p.ok("rollback", "web")
+	p.splits(map[string]int{"stable": 100})
+
+	p.deploy("web", nodeApp(t, "canary"), "--percent", "10")
+	contains(t, p.ok("deploy", nodeApp(t, "canary"), "--name", "web").Stderr, "ends the division")
+}

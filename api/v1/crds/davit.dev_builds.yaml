@@ -225,6 +225,10 @@ spec:
                     description: Reason names the file, and the thing in it, that
                       decided the framework.
                     type: string
+                  release:
+                    description: Release is the command that is run once for each
+                      Release, before it starts.
+                    type: string
                   runtime:
                     description: Runtime is the toolchain that is needed, such as
                       "node" or "go". Static files need none.

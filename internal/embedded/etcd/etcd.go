@@ -36,13 +36,14 @@ const (
 
 	walSegmentBytes   = 4 << 20
 	initialMapBytes   = 1 << 20
-	keptFiles         = 2 // of the write-ahead log, and of snapshots
-	writesPerSnapshot = 250
+	keptFiles         = 2  // of the write-ahead log, and of snapshots
 	defragmentPastMiB = 64 // of free pages, checked at start
 
-	// keptRaftEntries must exceed what a start replays. Raft panics if it is asked to hold an
-	// election when entries have been dropped that it has not yet been told are applied.
-	keptRaftEntries = 4 * writesPerSnapshot
+	// Raft panics if it is asked to hold an election when entries have been dropped that it has not
+	// yet been told are applied, and so a start must drop none of those that it replays. etcd drops
+	// the very first entry after 100 writes, however many it is to keep: a snapshot must come sooner.
+	writesPerSnapshot = 64
+	keptRaftEntries   = 8 * writesPerSnapshot
 )
 
 // etcd has no other way to set these. By default an empty database takes 128 MB of disk for its log
