@@ -45,7 +45,7 @@ func (s Store) Put(ctx context.Context, upload io.Reader, base string) (digest s
 		if old, err = s.Open(base); err != nil {
 			return "", err
 		}
-		defer old.Close() //nolint:errcheck // only read
+		defer old.Close()
 	}
 	err = s.withScratch(func(scratch string) error {
 		digest, err = s.write(ctx, scratch, old, func(d *draft) error {
