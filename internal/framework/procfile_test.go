@@ -17,7 +17,7 @@ func TestAProcfileReadsTheSameHoweverItWasSaved(t *testing.T) {
 	const clean = "web: python3 café.py\nrelease: sh migrate.sh\nworker: sh work.sh\n"
 	want := detect(t, files{"Procfile": clean}, ".", spec.Config{})
 	if got := want.Summary(); got != (spec.Plan{
-		Framework: "custom", Reason: "Procfile has a web command; not run from Procfile: worker", Start: "python3 café.py",
+		Framework: "custom", Reason: "Procfile has a web command; not run from Procfile: worker", Release: "sh migrate.sh", Start: "python3 café.py",
 	}) || want.Release.String() != "sh migrate.sh" {
 		t.Fatalf("got %+v, releasing with %q", got, want.Release)
 	}

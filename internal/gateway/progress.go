@@ -128,7 +128,7 @@ func (f *follower) showBuild(ctx context.Context, app *v1.App) error {
 		return client.IgnoreNotFound(err)
 	}
 	if build.Status.Condition(v1.ConditionReady).Reason == v1.ReasonQueued {
-		if f.running(ctx) > 0 {
+		if f.running(ctx, build.UID) > 0 {
 			f.begin("Waiting for other builds")
 		}
 	} else if build.UID != f.build && build.Status.ObservedGeneration > 0 {
@@ -166,14 +166,14 @@ func (f *follower) showRelease(ctx context.Context, reason string) error {
 	return err
 }
 
-// running counts the Builds of every app that have left the queue and not ended.
-func (f *follower) running(ctx context.Context) (count int) {
+// running counts the other Builds, of any app, that have left the queue and not ended.
+func (f *follower) running(ctx context.Context, own types.UID) (count int) {
 	var builds v1.BuildList
 	if f.Client.List(ctx, &builds, client.UnsafeDisableDeepCopy) != nil {
 		return 0
 	}
 	for i := range builds.Items {
-		if status := &builds.Items[i].Status; status.StartTime != nil && !status.Settled() {
+		if status := &builds.Items[i].Status; builds.Items[i].UID != own && status.StartTime != nil && !status.Settled() {
 			count++
 		}
 	}

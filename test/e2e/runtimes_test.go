@@ -72,6 +72,8 @@ func TestRuntimeNodeIsDownloadedAndTheAppStaysOnIt(t *testing.T) {
 	p := newPlatform(t)
 	mirror, version := nodeMirror(t)
 	p.Args = append(p.Args, "--node-mirror", mirror.URL)
+	// Unlike an official one, this Node may look for OpenSSL's settings where it was installed.
+	p.Args = append(p.Args, "--sandbox-read", filepath.Dir(filepath.Dir(runTool(t, "", "node", "-p", "process.execPath"))))
 	p.Env = append(p.Env, "PATH="+t.TempDir(), "HOME="+t.TempDir(), "NVM_DIR=", "FNM_DIR=", "VOLTA_HOME=", "XDG_DATA_HOME=")
 	p.start()
 
