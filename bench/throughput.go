@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	loadRounds, quickLoadRounds = 5, 1
+	loadRounds, quickLoadRounds = 7, 1
 	loadPeriod, quickLoadPeriod = 3 * time.Second, time.Second
 	loadApp                     = "reply"
 	loadHost                    = loadApp + ".localhost"

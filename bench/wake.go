@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	wakeRounds, quickWakeRounds = 15, 3
+	wakeRounds, quickWakeRounds = 21, 3
 	// warmRequests follow each start and each thaw. The first lot share the machine with Node's
 	// compiler, and are not counted.
 	warmRequests = 10

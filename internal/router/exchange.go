@@ -1,10 +1,8 @@
 package router
 
 import (
-	"bufio"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"strings"
@@ -43,11 +41,11 @@ type exchange struct {
 	route    *Route
 	backend  Backend
 	upstream Upstream
-	// failure is why the upstream gave no response.
-	failure error
 
 	status int
 	bytes  int64
+	// extended is when the deadline for writing was last set.
+	extended time.Time
 }
 
 func (rt *Router) begin(w http.ResponseWriter, r *http.Request) *exchange {
@@ -68,7 +66,7 @@ func (rt *Router) end(x *exchange) {
 		x.body.end()
 	}
 	if x.status != http.StatusSwitchingProtocols {
-		_ = x.conn.SetWriteDeadline(x.deadline()) // for what is still buffered
+		x.extend() // for what is still buffered
 	}
 	if x.route == nil {
 		return
@@ -96,6 +94,14 @@ func (x *exchange) deadline() time.Time {
 	return time.Now().Add(x.timeout)
 }
 
+// extend gives the visitor its time to take a write, unless it has only just been given it.
+func (x *exchange) extend() {
+	if x.timeout > 0 && time.Since(x.extended) > x.timeout/64 {
+		x.extended = time.Now()
+		_ = x.conn.SetWriteDeadline(x.extended.Add(x.timeout))
+	}
+}
+
 func (x *exchange) Unwrap() http.ResponseWriter { return x.ResponseWriter }
 
 func (x *exchange) WriteHeader(status int) {
@@ -113,22 +119,16 @@ func (x *exchange) Write(p []byte) (int, error) {
 	if x.status == 0 {
 		x.WriteHeader(http.StatusOK)
 	}
-	_ = x.conn.SetWriteDeadline(x.deadline())
+	x.extend()
 	n, err := x.ResponseWriter.Write(p)
 	if x.bytes += int64(n); err == nil && x.upstream != nil {
 		err = x.conn.Flush()
 	}
-	// An HTTP/2 stream ends at its deadline even if nothing is being written.
-	_ = x.conn.SetWriteDeadline(time.Time{})
-	return n, err
-}
-
-func (x *exchange) Hijack() (net.Conn, *bufio.ReadWriter, error) {
-	conn, buffered, err := x.conn.Hijack()
-	if err == nil {
-		x.status = http.StatusSwitchingProtocols
+	if x.request.ProtoMajor > 1 { // An HTTP/2 stream ends at its deadline even if nothing is being written.
+		x.extended = time.Time{}
+		_ = x.conn.SetWriteDeadline(time.Time{})
 	}
-	return conn, buffered, err
+	return n, err
 }
 
 // body is a request's body. The transport may still be reading it after the handler has returned.

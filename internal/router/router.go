@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net"
 	"net/http"
-	"net/http/httputil"
 	"net/netip"
 	"net/url"
 	"strings"
@@ -39,11 +38,10 @@ type Router struct {
 	Internal Table
 
 	config Config
-	proxy  *httputil.ReverseProxy
 }
 
 // New returns a router with no routes.
-func New(config Config) *Router { return &Router{config: config, proxy: newProxy()} }
+func New(config Config) *Router { return &Router{config: config} }
 
 // ServeHTTP answers a visitor.
 func (rt *Router) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -138,7 +136,7 @@ func (rt *Router) attempt(x *exchange) error {
 		return err
 	}
 	defer x.upstream.Release()
-	return rt.forward(x)
+	return x.forward()
 }
 
 // serveAsset looks for a hashed file in every kept Release, before a site's fallback or an app can

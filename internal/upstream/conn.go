@@ -10,8 +10,6 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"net/http/httptrace"
-	"net/textproto"
 	"syscall"
 	"time"
 )
@@ -94,6 +92,7 @@ func (cn *conn) send(req *http.Request) error {
 	return nil
 }
 
+// receive passes over interim responses, such as early hints.
 func (cn *conn) receive(req *http.Request) (*http.Response, error) {
 	cn.limit.N = MaxHeaderBytes
 	if _, err := cn.reader.Peek(1); err != nil {
@@ -111,11 +110,6 @@ func (cn *conn) receive(req *http.Request) (*http.Response, error) {
 		case resp.StatusCode >= http.StatusOK || resp.StatusCode == http.StatusSwitchingProtocols:
 			cn.limit.N = math.MaxInt64
 			return resp, nil
-		}
-		if trace := httptrace.ContextClientTrace(req.Context()); trace != nil && trace.Got1xxResponse != nil {
-			if err := trace.Got1xxResponse(resp.StatusCode, textproto.MIMEHeader(resp.Header)); err != nil {
-				return nil, err
-			}
 		}
 	}
 }
