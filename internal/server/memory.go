@@ -9,13 +9,15 @@ import (
 )
 
 const (
-	// busyBytes allocated in a second make the server busy.
-	busyBytes = 8 << 20
-	// headroom is the least garbage that a busy server may make between collections.
+	// headroom is the least garbage that a server under load may make between collections.
 	headroom = 96 << 20
-	// quietSeconds after allocating at least burstBytes, the server gives back what it no longer needs.
-	quietSeconds = 3
-	burstBytes   = 32 << 20
+	// loadBytes allocated in each of two seconds running are load. Less than quietBytes is a quiet second.
+	loadBytes  = 16 << 20
+	quietBytes = 4 << 20
+	// Memory is given back once burstBytes have been allocated and it has been quiet for a while,
+	// which is longer after load, as load tends to return.
+	burstBytes                = 32 << 20
+	afterWork, afterLoad uint = 3, 20
 )
 
 // paceCollector trades memory for latency only while there is traffic. The heap is small, so Go's
@@ -29,8 +31,8 @@ func paceCollector(ctx context.Context) error {
 	samples := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	var before, released uint64
-	for quiet := 0; ; {
+	var before, last, released uint64
+	for quiet, patience := uint(0), afterWork; ; {
 		select {
 		case <-tick.C:
 		case <-ctx.Done():
@@ -38,14 +40,18 @@ func paceCollector(ctx context.Context) error {
 		}
 		metrics.Read(samples)
 		allocated, live := samples[0].Value.Uint64(), max(samples[1].Value.Uint64(), 4<<20)
-		if quiet++; allocated-before >= busyBytes {
+		rate := allocated - before
+		if quiet++; rate >= quietBytes {
 			quiet = 0
+		}
+		if min(rate, last) >= loadBytes {
+			patience = afterLoad
 			debug.SetGCPercent(int(max(100, 100*headroom/live)))
-		} else if quiet >= quietSeconds && allocated-released >= burstBytes {
-			released = allocated
+		} else if quiet >= patience && allocated-released >= burstBytes {
+			released, patience = allocated, afterWork
 			debug.SetGCPercent(100)
 			debug.FreeOSMemory()
 		}
-		before = allocated
+		before, last = allocated, rate
 	}
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net"
+	"runtime"
 	"strconv"
 	"sync"
+	"syscall"
 )
 
 // Ports for instances lie below the range that the kernel gives to outgoing connections, so none
@@ -25,13 +27,30 @@ func (p *ports) take() (port int, release func(), err error) {
 		if _, taken := p.taken.LoadOrStore(port, struct{}{}); taken {
 			continue
 		}
-		release := func() { p.taken.Delete(port) }
-		if free(port) {
+		unclaim, ok := claim(port)
+		release := func() {
+			unclaim()
+			p.taken.Delete(port)
+		}
+		if ok && free(port) {
 			return port, release, nil
 		}
 		release()
 	}
 	return 0, nil, errors.New("no loopback port from 20000 to 29999 is free")
+}
+
+// claim keeps other Davit servers on a Linux machine from choosing a port whose app has yet to
+// listen. An abstract socket needs no file, and goes with the process.
+func claim(port int) (unclaim func(), ok bool) {
+	if runtime.GOOS != "linux" {
+		return func() {}, true
+	}
+	socket, err := net.ListenPacket("unixgram", "@davit/port/"+strconv.Itoa(port))
+	if err != nil {
+		return func() {}, !errors.Is(err, syscall.EADDRINUSE)
+	}
+	return func() { _ = socket.Close() }, true
 }
 
 // free asks by connecting. A trial listener could be held open by a child that is being forked
