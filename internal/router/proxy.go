@@ -119,7 +119,7 @@ func (x *exchange) tunnel(asked string, resp *http.Response) error {
 	head := *resp
 	head.Body = nil
 	if errors.Join(head.Write(buffered), buffered.Flush()) != nil {
-		return nil //nolint:nilerr // The visitor has gone, and there is no one to tell.
+		return nil // The visitor has gone, and there is no one to tell.
 	}
 
 	var inbound sync.WaitGroup
