@@ -36,9 +36,6 @@ func NewLayout(limits Limits) *Layout {
 	return &Layout{limits: limits, root: &node{}}
 }
 
-// Files returns how many files and links the tree holds.
-func (l *Layout) Files() int { return l.used.Files }
-
 // Add records an entry and the directories above it. Only a directory may be added twice, and
 // nothing may be added by way of a link. Call [Layout.CheckLinks] after the last entry.
 func (l *Layout) Add(e Entry) error {

@@ -33,9 +33,6 @@ func NewUnpacker(root *os.Root, limits Limits) *Unpacker {
 	return &Unpacker{root: root, layout: NewLayout(limits), buf: make([]byte, copyBuffer)}
 }
 
-// Layout returns the shape of what has been written.
-func (u *Unpacker) Layout() *Layout { return u.layout }
-
 // Unpack writes the entries of one archive, and reads r to its end.
 func (u *Unpacker) Unpack(ctx context.Context, r io.Reader) error {
 	return Read(ctx, r, u.layout.limits.streamBytes(), u.Add)
